@@ -2,4 +2,5 @@
 # Rewrites every generated file below the current directory. Run it through `make generate`.
 set -euo pipefail
 
-"$BIN/controller-gen" object crd paths=./api/... output:crd:dir=config/crd/bases
+# annotations.priority is a float in MCP.
+"$BIN/controller-gen" object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
