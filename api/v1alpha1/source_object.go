@@ -1,0 +1,41 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// ObjectSource serves namespaced objects as YAML, without managed fields, the last-applied
+// annotation and literal env values. It never serves a Secret.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.name) || has(self.selector)",message="one of name and selector must be set"
+// +kubebuilder:validation:XValidation:rule="self.apiVersion.contains('/') || self.resource != 'secrets'",message="Secrets are served only by the secret source",fieldPath=".resource"
+type ObjectSource struct {
+	// APIVersion is the group and version, such as apps/v1.
+	// +required
+	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-z][-a-z0-9]*$`
+	APIVersion string `json:"apiVersion"`
+
+	// Resource is the plural, lower-case name that RBAC uses, such as deployments.
+	// +required
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z][-a-z0-9]*$')",message="must be the plural, lower-case name of a resource, such as deployments"
+	Resource string `json:"resource"`
+
+	// Name is the object's name. It takes parameters. Beside Selector it means "this object, if it
+	// belongs".
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[^/%]+$`
+	Name string `json:"name,omitempty"`
+
+	// Selector chooses objects by their labels. An empty one chooses all.
+	// +optional
+	Selector *metav1.LabelSelector `json:"selector,omitempty"`
+
+	// Fields keeps only these dotted paths, such as status or spec.replicas.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=512
+	Fields []string `json:"fields,omitempty"`
+}

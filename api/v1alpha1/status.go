@@ -1,0 +1,97 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// McpResourceStatus says whether an McpResource is being served, and if not, why.
+type McpResourceStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// URI is spec.uri, or its default.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	URI string `json:"uri,omitempty"`
+
+	// ClaimedAt is when the URI was claimed. Of two claims on one URI, the older wins.
+	// +optional
+	ClaimedAt *metav1.MicroTime `json:"claimedAt,omitempty"`
+
+	// SourceType is the field of spec.source that is set.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	SourceType SourceType `json:"sourceType,omitempty"`
+
+	// Conditions are Accepted, ResolvedRefs and Ready.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// The condition types.
+const (
+	// ConditionAccepted is True when the spec is valid and the McpResource owns its URI.
+	ConditionAccepted = "Accepted"
+	// ConditionResolvedRefs is True when the source exists and may be read.
+	ConditionResolvedRefs = "ResolvedRefs"
+	// ConditionReady is True when the other two are. Otherwise it repeats the first failure.
+	ConditionReady = "Ready"
+)
+
+// The reasons of conditions that are True.
+const (
+	// ReasonAccepted goes with Accepted.
+	ReasonAccepted = "Accepted"
+	// ReasonResolvedRefs goes with ResolvedRefs.
+	ReasonResolvedRefs = "ResolvedRefs"
+	// ReasonServing goes with Ready.
+	ReasonServing = "Serving"
+)
+
+// The reasons why Accepted is False.
+const (
+	// ReasonInvalidURI means that spec.uri is no URI or template that can be served.
+	ReasonInvalidURI = "InvalidURI"
+	// ReasonInvalidParameter means that a parameter or a field of the source is unusable, such as
+	// a $(name) that is no variable of the URI.
+	ReasonInvalidParameter = "InvalidParameter"
+	// ReasonInvalidPattern means that a regular expression does not compile.
+	ReasonInvalidPattern = "InvalidPattern"
+	// ReasonNamespaceNotServed means that the operator does not serve this namespace.
+	ReasonNamespaceNotServed = "NamespaceNotServed"
+	// ReasonURINotOwned means that this namespace may not declare the URI.
+	ReasonURINotOwned = "URINotOwned"
+	// ReasonURIConflict means that every read of the URI goes to another McpResource.
+	ReasonURIConflict = "URIConflict"
+	// ReasonSuspended means that spec.suspend is set.
+	ReasonSuspended = "Suspended"
+)
+
+// The reasons why ResolvedRefs is False.
+const (
+	// ReasonSourceNotFound means that the object, file or container does not exist.
+	ReasonSourceNotFound = "SourceNotFound"
+	// ReasonKeyNotFound means that the ConfigMap or Secret lacks the key.
+	ReasonKeyNotFound = "KeyNotFound"
+	// ReasonNoMatchingPods means that the selector or workload has no pods.
+	ReasonNoMatchingPods = "NoMatchingPods"
+	// ReasonForbidden means that the operator may not read the source.
+	ReasonForbidden = "Forbidden"
+	// ReasonCredentialNotPermitted means that the Secret does not name the host in its
+	// mcpres.dev/allowed-hosts annotation.
+	ReasonCredentialNotPermitted = "CredentialNotPermitted"
+	// ReasonDestinationNotPermitted means that the host is not granted to this namespace.
+	ReasonDestinationNotPermitted = "DestinationNotPermitted"
+	// ReasonVolumeNotPermitted means that the volume is not granted to this namespace.
+	ReasonVolumeNotPermitted = "VolumeNotPermitted"
+)
+
+// The reasons why ResolvedRefs is Unknown.
+const (
+	// ReasonNotAccepted means that the source was not looked for, because Accepted is False.
+	ReasonNotAccepted = "NotAccepted"
+	// ReasonSourceUnavailable means that the source could not be asked. It is tried again.
+	ReasonSourceUnavailable = "SourceUnavailable"
+)

@@ -1,0 +1,127 @@
+// Package kubewatch gives sources a live, shared view of Kubernetes objects. There is one watch per
+// namespace and kind, from the first reference to the last, and a body is fetched once per version.
+package kubewatch
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/maypok86/otter/v2"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+)
+
+// Cluster holds the clients, the open watches and the cached bodies.
+type Cluster struct {
+	// Clientset and Dynamic are for what a watch does not give: bodies and logs.
+	Clientset kubernetes.Interface
+	Dynamic   dynamic.Interface
+
+	metadata metadata.Interface
+	bodies   *otter.Cache[bodyKey, body]
+
+	mu      sync.Mutex
+	mirrors map[string]map[string]*mirror // by namespace, then by Kind.id
+}
+
+// New returns a Cluster whose cached bodies take at most cacheBytes.
+func New(config *rest.Config, cacheBytes int64) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	// The API server's priority and fairness paces us. client-go's own default is 5 requests a second.
+	config.QPS = -1
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{bodies: newBodyCache(cacheBytes), mirrors: map[string]map[string]*mirror{}}
+	return c, c.connect(config, httpClient)
+}
+
+func (c *Cluster) connect(config *rest.Config, httpClient *http.Client) (err error) {
+	if c.Dynamic, err = dynamic.NewForConfigAndClient(config, httpClient); err != nil {
+		return err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(config, httpClient); err != nil {
+		return err
+	}
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	c.Clientset, err = kubernetes.NewForConfigAndClient(config, httpClient)
+	return err
+}
+
+// Close stops the cache's upkeep. Watches end with the contexts that opened them.
+func (c *Cluster) Close() { c.bodies.StopAllGoroutines() }
+
+// Watches returns how many watches are open.
+func (c *Cluster) Watches() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	count := 0
+	for _, kinds := range c.mirrors {
+		count += len(kinds)
+	}
+	return count
+}
+
+// Open returns the objects of a kind in a namespace, kept current until ctx ends. It does not block.
+// The namespace "" is for cluster-scoped kinds.
+func Open[T Object](ctx context.Context, c *Cluster, kind Kind[T], namespace string) Set[T] {
+	id := kind.id()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	m := c.mirrors[namespace][id]
+	if m == nil {
+		m = startMirror(ctx, c, kind, namespace)
+		if c.mirrors[namespace] == nil {
+			c.mirrors[namespace] = map[string]*mirror{}
+		}
+		c.mirrors[namespace][id] = m
+	}
+	m.users++
+	context.AfterFunc(ctx, func() { c.release(m) })
+	return Set[T]{m}
+}
+
+func (c *Cluster) release(m *mirror) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m.users--; m.users > 0 {
+		return
+	}
+	m.stop()
+	if delete(c.mirrors[m.namespace], m.id); len(c.mirrors[m.namespace]) == 0 {
+		delete(c.mirrors, m.namespace)
+	}
+}
+
+// Marks say how far a namespace's watches have come: for each kind, the resource version of its
+// last change. Replicas compare them to learn whether one of them lags.
+type Marks map[string]uint64
+
+// Marks returns the namespace's marks.
+func (c *Cluster) Marks(namespace string) Marks {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	marks := Marks{}
+	for id, m := range c.mirrors[namespace] {
+		marks[id] = m.lastChange.Load()
+	}
+	return marks
+}
+
+// Reached reports whether every change up to another replica's marks has been reported here.
+func (c *Cluster) Reached(namespace string, marks Marks) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, m := range c.mirrors[namespace] {
+		if m.position.Load() < marks[id] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,86 @@
+package kubewatch
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Object is a Kubernetes object. Those that a Set hands out are shared, and must not be changed.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Meta is an object's metadata, as TrimMeta leaves it.
+type Meta = *metav1.PartialObjectMetadata
+
+// Kind says what to watch and what to keep of it. Use Metadata unless the whole object is needed.
+// Kinds with the same Resource and Labels share a watch, so each whole kind is declared only once.
+type Kind[T Object] struct {
+	// Resource is what to watch.
+	Resource schema.GroupVersionResource
+	// Noun names one object in messages.
+	Noun string
+	// Labels is a label selector that the API server applies, if set.
+	Labels string
+	// Client returns the REST client of the resource's group. It is nil for Metadata.
+	Client func(kubernetes.Interface) rest.Interface
+	// Trim returns the part of an object to keep. It must accept its own result.
+	Trim func(T) T
+}
+
+// The kinds that several packages use.
+var (
+	ConfigMaps = Metadata(corev1.SchemeGroupVersion.WithResource("configmaps"), "ConfigMap")
+	Secrets    = Metadata(corev1.SchemeGroupVersion.WithResource("secrets"), "Secret")
+)
+
+// Metadata is the Kind that watches only the metadata of a resource.
+func Metadata(resource schema.GroupVersionResource, noun string) Kind[Meta] {
+	return Kind[Meta]{Resource: resource, Noun: noun, Trim: func(object Meta) Meta {
+		return &metav1.PartialObjectMetadata{ObjectMeta: TrimMeta(&object.ObjectMeta)}
+	}}
+}
+
+// TrimMeta keeps an object's identity, version, labels and owners. Annotations go, because kubectl
+// puts a Secret's plaintext in one.
+func TrimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
+		CreationTimestamp: meta.CreationTimestamp, Labels: meta.Labels, OwnerReferences: meta.OwnerReferences,
+	}
+}
+
+func (k Kind[T]) id() string {
+	form := "whole"
+	if k.Client == nil {
+		form = "metadata"
+	}
+	return k.Resource.GroupVersion().String() + " " + k.Resource.Resource + " " + form + " " + k.Labels
+}
+
+func (k Kind[T]) listWatch(c *Cluster, namespace string) *cache.ListWatch {
+	if k.Client != nil {
+		return cache.NewFilteredListWatchFromClient(k.Client(c.Clientset), k.Resource.Resource, namespace,
+			func(options *metav1.ListOptions) { options.LabelSelector = k.Labels })
+	}
+	client := c.metadata.Resource(k.Resource).Namespace(namespace)
+	return &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = k.Labels
+			return client.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = k.Labels
+			return client.Watch(ctx, options)
+		},
+	}
+}

@@ -1,0 +1,94 @@
+package kubewatch
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/source"
+)
+
+// patience bounds the wait for a watch's first list, and for a body.
+const patience = 10 * time.Second
+
+// Set is the live objects of one kind in one namespace. Its errors are *source.Error.
+type Set[T Object] struct{ m *mirror }
+
+// Get returns the named object. It asks the API server nothing.
+func (s Set[T]) Get(ctx context.Context, name string) (T, error) {
+	var none T
+	if err := s.wait(ctx); err != nil {
+		return none, err
+	}
+	s.m.mu.RLock()
+	defer s.m.mu.RUnlock()
+	if s.m.err != nil {
+		return none, s.m.err
+	}
+	object, ok := s.m.objects[name]
+	if !ok {
+		return none, s.notFound(name)
+	}
+	return object.(T), nil
+}
+
+// Select returns the objects that match, by name. A nil matches stands for all.
+func (s Set[T]) Select(ctx context.Context, matches func(T) bool) ([]T, error) {
+	if err := s.wait(ctx); err != nil {
+		return nil, err
+	}
+	s.m.mu.RLock()
+	all, err := make([]T, 0, len(s.m.objects)), s.m.err
+	for _, object := range s.m.objects {
+		all = append(all, object.(T))
+	}
+	s.m.mu.RUnlock()
+	if matches != nil {
+		all = slices.DeleteFunc(all, func(object T) bool { return !matches(object) })
+	}
+	slices.SortFunc(all, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return all, err
+}
+
+// OnChange calls changed, until ctx ends, after a change to an object that has this name (any, for
+// "") and that matches (any, for nil) before the change or after it. It also calls it when the whole
+// set is listed or refused. Both functions run on the watch's goroutine, and must not block.
+func (s Set[T]) OnChange(ctx context.Context, name string, matches func(T) bool, changed func()) {
+	m := s.m
+	l := &listener{changed: changed, matches: func(object Object) bool { return matches == nil || matches(object.(T)) }}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.listeners[name] == nil {
+		m.listeners[name] = map[*listener]struct{}{}
+	}
+	m.listeners[name][l] = struct{}{}
+	context.AfterFunc(ctx, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if delete(m.listeners[name], l); len(m.listeners[name]) == 0 {
+			delete(m.listeners, name)
+		}
+	})
+}
+
+func (s Set[T]) wait(ctx context.Context) error {
+	select {
+	case <-s.m.settled:
+		return nil
+	default:
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	select {
+	case <-s.m.settled:
+		return nil
+	case <-ctx.Done():
+		return Explain(ctx.Err(), s.m.resource, s.m.namespace)
+	}
+}
+
+func (s Set[T]) notFound(name string) error {
+	return source.Errorf(v1alpha1.ReasonSourceNotFound, "%s %q does not exist in namespace %s; create it or correct the name", s.m.noun, name, s.m.namespace)
+}

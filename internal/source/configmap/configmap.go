@@ -1,0 +1,156 @@
+// Package configmap serves the keys of ConfigMaps.
+package configmap
+
+import (
+	"context"
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/source"
+)
+
+// Kind returns the configMap kind of source.
+func Kind(cluster *kubewatch.Cluster) source.Kind {
+	return source.Kind{New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
+		ref := spec.Source.ConfigMap
+		key, err := spec.Field("configMap.key", ref.Key)
+		if err != nil {
+			return nil, err
+		}
+		choice, err := kubewatch.Choose(ctx, cluster, kubewatch.ConfigMaps, spec, "configMap", ref.Name, ref.Selector)
+		return &configMaps{cluster: cluster, spec: spec, choice: choice, key: key}, err
+	}}
+}
+
+type configMaps struct {
+	cluster *kubewatch.Cluster
+	spec    source.Spec
+	choice  *kubewatch.Choice[kubewatch.Meta]
+	key     source.Field
+}
+
+// values are a ConfigMap's data and binaryData together. No key is in both.
+type values map[string]string
+
+func (s *configMaps) Read(ctx context.Context, params source.Params) (source.Content, error) {
+	object, err := s.choice.Get(ctx, params)
+	if err != nil {
+		return source.Content{}, err
+	}
+	data, err := s.values(ctx, object)
+	if err != nil {
+		return source.Content{}, err
+	}
+	var content source.Content
+	switch {
+	case s.spec.View == v1alpha1.ViewIndex:
+		content, err = index(data)
+	case s.spec.Source.ConfigMap.Key == "":
+		content, err = s.whole(data)
+	default:
+		content, err = s.one(object, data, s.key.Expand(params))
+	}
+	content.MaxAge = source.UntilChanged
+	return content, err
+}
+
+func (s *configMaps) List(ctx context.Context) ([]source.Params, error) {
+	instances, err := s.choice.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ref := s.spec.Source.ConfigMap
+	var list []source.Params
+	for _, instance := range instances {
+		if ref.Key == "" {
+			list = append(list, instance.Params)
+			continue
+		}
+		data, err := s.values(ctx, instance.Object)
+		if source.IsMissing(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if key := s.key.Fixed(); key != "" {
+			if _, err := s.one(instance.Object, data, key); err == nil {
+				list = append(list, instance.Params)
+			} else if len(instance.Params) == 0 {
+				return nil, err
+			}
+			continue
+		}
+		for key := range data {
+			if params, ok := s.key.Match(key, instance.Params); ok {
+				list = append(list, params)
+			}
+		}
+	}
+	return list, nil
+}
+
+func (s *configMaps) Watch(ctx context.Context, scope source.Scope, changed func()) {
+	if !scope.Subscribed {
+		s.choice.OnChange(ctx, changed)
+	}
+}
+
+func (s *configMaps) values(ctx context.Context, object kubewatch.Meta) (values, error) {
+	return kubewatch.Body(ctx, s.cluster, kubewatch.ConfigMaps.Resource, object, func(ctx context.Context) (values, int, error) {
+		configMap, err := s.cluster.Clientset.CoreV1().ConfigMaps(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, 0, err
+		}
+		data := make(values, len(configMap.Data)+len(configMap.BinaryData))
+		maps.Copy(data, configMap.Data)
+		for key, value := range configMap.BinaryData {
+			data[key] = string(value)
+		}
+		return data, configMap.Size(), nil
+	})
+}
+
+func (s *configMaps) one(object kubewatch.Meta, data values, key string) (source.Content, error) {
+	for _, name := range []string{key, s.spec.Source.ConfigMap.Fallback} {
+		if value, ok := data[name]; ok {
+			return source.Content{Data: value, Name: name}, nil
+		}
+	}
+	return source.Content{}, source.Errorf(v1alpha1.ReasonKeyNotFound, "ConfigMap %q has no key %q; add it or correct the key", object.Name, key)
+}
+
+// whole renders every key as one JSON object. Each value is redacted first as the document that it
+// is, since patterns would not find their lines once those are escaped. The registry's pass over the
+// result then catches keys such as "password".
+func (s *configMaps) whole(data values) (source.Content, error) {
+	content := source.Content{MIMEType: source.JSON}
+	object := make(map[string]string, len(data))
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		value, err := s.spec.Redacted(source.Content{Data: data[key], MIMEType: source.TypeOf(key, data[key])})
+		if err != nil {
+			return source.Content{}, source.Errorf(source.ReasonRefused, "key %q: %v", key, err)
+		}
+		if object[key] = value.Data; !source.IsText(value.Data) {
+			object[key] = "data:" + value.MIMEType + ";base64," + base64.StdEncoding.EncodeToString([]byte(value.Data))
+		}
+		content.Redactions += value.Redactions
+	}
+	var err error
+	content.Data, err = source.MarshalJSON(object)
+	return content, err
+}
+
+func index(data values) (source.Content, error) {
+	entries := make([]source.IndexEntry, 0, len(data))
+	for key, value := range data {
+		entries = append(entries, source.IndexEntry{Name: key, Size: int64(len(value)), MIMEType: source.TypeOf(key, value)})
+	}
+	slices.SortFunc(entries, func(a, b source.IndexEntry) int { return strings.Compare(a.Name, b.Name) })
+	return source.Index(entries)
+}

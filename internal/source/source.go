@@ -1,0 +1,122 @@
+// Package source defines what every kind of source provides. A source knows nothing of callers or
+// of MCP. Caching, sharing concurrent reads, redaction, the size cap and telling a real change from
+// a false alarm are the registry's work, so that no kind can forget them.
+package source
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/redact"
+)
+
+// Source is the data behind one McpResource. Its methods are safe for concurrent use, and its
+// errors are *Error.
+type Source interface {
+	// Read returns the content for params, which hold a checked value for every variable of the URI.
+	Read(ctx context.Context, params Params) (Content, error)
+
+	// List returns the parameter sets that exist now. A set holds only the variables that the
+	// source can enumerate, so a source with nothing to enumerate returns Single(). The registry
+	// fills in the rest from enums and examples.
+	//
+	// List also checks the source's references: its error becomes the ResolvedRefs condition. It
+	// never calls a destination outside the cluster.
+	List(ctx context.Context) ([]Params, error)
+
+	// Watch returns at once, and until ctx ends calls changed after anything in scope may have
+	// changed. A false alarm is harmless, a missed change is not. changed never blocks.
+	Watch(ctx context.Context, scope Scope, changed func())
+}
+
+// Params are the values of a URI's variables, percent-decoded.
+type Params map[string]string
+
+// Single is what List returns for a source that exists and has nothing to enumerate.
+func Single() []Params { return []Params{{}} }
+
+// Scope is what a Watch covers.
+//
+// The zero Scope is watched for the McpResource's whole life. It covers the Kubernetes objects that
+// the source is made from, and may use only what costs nothing while they are quiet. A change in it
+// drops all cached content, runs List again and rechecks every subscribed URI.
+type Scope struct {
+	// Subscribed marks the further watch that runs while a URI has subscribers, for content that
+	// changes with no Kubernetes object changing: a log follow or a poll. A change in it drops and
+	// rechecks that URI's content alone.
+	Subscribed bool
+	// Params are those of the subscribed URI.
+	Params Params
+}
+
+// Content is the result of a Read.
+type Content struct {
+	// Data is the content, which need not be text.
+	Data string
+	// MIMEType is the type, where the source knows it. spec.mimeType overrides it.
+	MIMEType string
+	// Name is the key or file name, whose extension suggests a type where MIMEType is empty.
+	Name string
+	// MaxAge is how long the content may be served again, counted from the start of the Read,
+	// unless a Watch reports a change first. At zero, only concurrent reads share it.
+	MaxAge time.Duration
+
+	// Redacted says that the source has run Spec.Redactor over all of Data, as it must if it cuts
+	// or filters.
+	Redacted bool
+	// Redactions counts what the source itself redacted.
+	Redactions int
+	// Truncated says that something was left out to fit a limit. The text says so too.
+	Truncated bool
+}
+
+// UntilChanged is the MaxAge of content whose every change the zero Scope reports.
+const UntilChanged time.Duration = math.MaxInt64
+
+// Spec is what a source is built from.
+type Spec struct {
+	*v1alpha1.McpResourceSpec
+
+	// Namespace is the McpResource's, and the only one that the source may look into.
+	Namespace string
+	// Variables are those of the URI.
+	Variables []string
+	// Limit is spec.maxSize in bytes, or its default.
+	Limit int
+	// Redactor applies spec.redact.
+	Redactor *redact.Redactor
+}
+
+// Kind is one kind of source.
+type Kind struct {
+	// New builds a source without blocking. What it holds is released when ctx ends. Its error is a
+	// fault of the spec, and becomes the Accepted condition.
+	New func(ctx context.Context, spec Spec) (Source, error)
+
+	// DefaultLimit replaces the default of spec.maxSize, if set.
+	DefaultLimit int
+	// Pace is the least time between two notifications for one URI.
+	Pace time.Duration
+	// Remote says that a Read calls a server or runs a query, so that search leaves it alone.
+	Remote bool
+	// PollList says that List's result can change with no report from Watch.
+	PollList bool
+}
+
+// Poll calls changed at every interval until ctx ends. It returns at once.
+func Poll(ctx context.Context, interval time.Duration, changed func()) {
+	go func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				changed()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+}
