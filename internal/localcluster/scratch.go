@@ -51,7 +51,7 @@ func (s *scratch) track(program string) (string, error) {
 	script := filepath.Join(s.dir, filepath.Base(program))
 	quoted := "'" + strings.ReplaceAll(program, "'", `'\''`) + "'"
 	text := fmt.Sprintf("#!/bin/sh\necho $$ >\"$0.pid\"\nexec %s \"$@\"\n", quoted)
-	return script, os.WriteFile(script, []byte(text), 0o700) //nolint:gosec // A script must be executable.
+	return script, os.WriteFile(script, []byte(text), 0o700)
 }
 
 func pidFile(script string) string { return script + ".pid" }

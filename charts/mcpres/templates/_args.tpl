@@ -1,0 +1,71 @@
+{{/*
+The arguments of `mcpres serve`. The release's namespace is left to the pod to
+fill in, so that a kustomization can move the rendered manifests.
+*/}}
+{{- define "mcpres.args" -}}
+{{- $name := include "mcpres.fullname" . -}}
+- serve
+- --namespaces={{ .Values.namespaces | join "," | default "$(POD_NAMESPACE)" }}
+- --shared-uri-namespaces={{ join "," .Values.sharedURINamespaces }}
+- --mcp-bind-address=:8080
+- --health-probe-bind-address=:8081
+{{- if .Values.metrics.enabled }}
+- --metrics-bind-address=:8082
+{{- end }}
+- --leader-elect
+- --leader-election-id={{ $name }}
+- --leader-election-namespace=$(POD_NAMESPACE)
+- --replica-name=$(POD_NAME)
+- --peer-service=$(POD_NAMESPACE)/{{ $name }}
+- --peer-token-file=/var/run/mcpres/peer/token
+- --shutdown-delay=5s
+- --auth={{ .Values.auth.mode }}
+- {{ printf "--audience=%s" .Values.auth.audience | quote }}
+- --rate-limit={{ int64 .Values.limits.rate }}
+- --max-sessions={{ int64 .Values.limits.sessions }}
+- --max-streams={{ int64 .Values.limits.streams }}
+- --max-subscriptions={{ int64 .Values.limits.subscriptions }}
+- --cache-size={{ .Values.cacheSize }}
+- --log-level={{ .Values.logLevel }}
+{{- if .Values.tls.enabled }}
+- --tls-cert-file=/var/run/mcpres/tls/tls.crt
+- --tls-key-file=/var/run/mcpres/tls/tls.key
+{{- with .Values.tls.caKey }}
+- --tls-ca-file=/var/run/mcpres/tls/{{ . }}
+{{- end }}
+{{- end }}
+{{- $optional := dict "public-url" .Values.publicURL "allowed-origins" (join "," .Values.allowedOrigins) "allowed-hosts" (join "," .Values.allowedHosts) }}
+{{- with .Values.auth.oidc }}
+{{- if .issuerURL }}
+{{- $optional = merge $optional (dict
+  "oidc-issuer-url" .issuerURL
+  "oidc-audience" .audience
+  "oidc-username-claim" .usernameClaim
+  "oidc-username-prefix" .usernamePrefix
+  "oidc-groups-claim" .groupsClaim
+  "oidc-groups-prefix" .groupsPrefix
+  "oidc-scopes" (join "," .scopes)
+  "oidc-ca-file" (and .caConfigMap "/var/run/mcpres/oidc/ca.crt")) }}
+{{- end }}
+{{- end }}
+{{- range $flag, $value := $optional }}
+{{- if $value }}
+- {{ printf "--%s=%s" $flag $value | quote }}
+{{- end }}
+{{- end }}
+{{- range $index, $volume := .Values.volumes }}
+{{- range .namespaces }}
+- --volume={{ . }}/{{ $volume.name }}=/volumes/{{ $index }}
+{{- end }}
+{{- end }}
+{{- range $grant := .Values.egress }}
+{{- range $namespace := .namespaces }}
+{{- range $grant.destinations }}
+- {{ printf "--egress=%s=%s" $namespace . | quote }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- range .Values.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end -}}

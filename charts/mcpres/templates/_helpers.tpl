@@ -1,0 +1,80 @@
+{{/* Short enough for the longest suffix to fit a Service's name. */}}
+{{- define "mcpres.fullname" -}}
+{{- $name := .Values.nameOverride | default .Chart.Name -}}
+{{- $full := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) -}}
+{{- .Values.fullnameOverride | default $full | trunc 55 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* The CLI finds the Service by this name, so no value changes it. */}}
+{{- define "mcpres.selectorLabels" -}}
+app.kubernetes.io/name: mcpres
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "mcpres.labels" -}}
+{{ include "mcpres.selectorLabels" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | trimAll "-._" }}
+{{- with .Values.commonLabels }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{/* The metadata of an object in the release's namespace. Takes the root and a suffix for the name. */}}
+{{- define "mcpres.metadata" -}}
+{{- $root := first . -}}
+name: {{ include "mcpres.fullname" $root }}{{ last . }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "mcpres.labels" $root | nindent 2 }}
+{{- end -}}
+
+{{/* The same for an object with no namespace. */}}
+{{- define "mcpres.clusterMetadata" -}}
+name: {{ include "mcpres.fullname" (first .) }}{{ last . }}
+labels:
+  {{- include "mcpres.labels" (first .) | nindent 2 }}
+{{- end -}}
+
+{{- define "mcpres.serviceAccountName" -}}
+{{- .Values.serviceAccount.name | default (include "mcpres.fullname" .) -}}
+{{- end -}}
+
+{{- define "mcpres.tlsSecretName" -}}
+{{- .Values.tls.secretName | default (printf "%s-tls" (include "mcpres.fullname" .)) -}}
+{{- end -}}
+
+{{/* The served namespaces, comma-separated. */}}
+{{- define "mcpres.namespaces" -}}
+{{- .Values.namespaces | default (list .Release.Namespace) | join "," -}}
+{{- end -}}
+
+{{/* Binds the ClusterRole <name><suffix> to an account of the release in each served namespace. */}}
+{{- define "mcpres.servedBindings" -}}
+{{- range include "mcpres.namespaces" .root | splitList "," }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ eq . "*" | ternary "ClusterRoleBinding" "RoleBinding" }}
+metadata:
+  {{- include "mcpres.clusterMetadata" (list $.root $.binding) | nindent 2 }}
+  {{- if ne . "*" }}
+  namespace: {{ quote . }}
+  {{- end }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "mcpres.fullname" $.root }}{{ $.role }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $.account }}
+    namespace: {{ $.root.Release.Namespace | quote }}
+{{- end }}
+{{- end -}}
+
+{{/* 90% of a memory quantity, in bytes: the rest is for what Go's collector does not see. */}}
+{{- define "mcpres.goMemoryLimit" -}}
+{{- $quantity := kindIs "string" . | ternary . (int64 .) | toString -}}
+{{- $units := dict "" 1 "k" 1000 "M" 1000000 "G" 1000000000 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 -}}
+{{- mulf (regexFind "^[0-9.]+" $quantity) (get $units (regexFind "[A-Za-z]*$" $quantity)) 0.9 | int64 -}}
+{{- end -}}

@@ -1,0 +1,174 @@
+# docs/configuration.md describes every value.
+
+image:
+  # No image is published: `make image` builds one.
+  repository: localhost/mcpres
+  # Empty means the chart's appVersion.
+  tag: ""
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The namespaces whose McpResources are served, and the only ones in which the
+# operator may read sources. Empty means the release's own; ["*"] means all.
+namespaces: []
+# Which of them may declare a URI whose host is not their own name.
+sharedURINamespaces: ["*"]
+
+# Volumes that file and sqlite sources may read.
+#   - name: reports
+#     namespaces: [shop]
+#     persistentVolumeClaim: {claimName: reports}
+volumes: []
+# Destinations that http and postgres sources may reach.
+#   - namespaces: [shop]
+#     destinations: [api.github.com, "*.shop.svc", 10.20.0.0/16]
+egress: []
+
+rbac:
+  # Further kinds that object sources may read.
+  #   - apiGroups: [cert-manager.io]
+  #     resources: [certificates]
+  extraRules: []
+  # Extend the built-in admin, edit and view roles to McpResources.
+  aggregate: true
+
+# Authors may publish only sources that they can read themselves.
+admissionPolicy:
+  enabled: true
+
+# The ServiceAccount as which the CLI reads every served McpResource.
+client:
+  enabled: true
+  # Who may mint its tokens, and forward a port to mcpres.
+  users: []
+  groups: []
+
+auth:
+  # kubernetes, or none to let anyone who reaches the Service read everything.
+  mode: kubernetes
+  audience: mcpres
+  oidc:
+    # Setting it turns OIDC on, which also needs audience, usernamePrefix and publicURL.
+    issuerURL: ""
+    audience: ""
+    usernameClaim: sub
+    usernamePrefix: ""
+    groupsClaim: ""
+    groupsPrefix: ""
+    scopes: []
+    # A ConfigMap whose key ca.crt verifies the issuer.
+    caConfigMap: ""
+# The endpoint as clients outside the cluster reach it, ending in /mcp.
+publicURL: ""
+allowedOrigins: []
+allowedHosts: []
+
+tls:
+  enabled: false
+  # A kubernetes.io/tls Secret, valid for <name>.<namespace>.svc. Empty means <name>-tls.
+  secretName: ""
+  # The key in it by which replicas verify each other. Empty means the system's
+  # roots and the certificate itself.
+  caKey: ca.crt
+  certManager:
+    enabled: false
+    issuerRef:
+      group: cert-manager.io
+      kind: Issuer
+      name: ""
+    extraDNSNames: []
+
+# For each caller, on each replica.
+limits:
+  # Requests a second. 0 lifts all four limits.
+  rate: 100
+  sessions: 100
+  streams: 100
+  subscriptions: 1000
+cacheSize: 64Mi
+logLevel: info
+extraArgs: []
+extraEnv: []
+
+replicaCount: 2
+# GOMEMLIMIT is set to 90% of the memory limit.
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+# Empty means a preference for different nodes and zones.
+topologySpreadConstraints: []
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+priorityClassName: ""
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+service:
+  type: ClusterIP
+  port: 8080
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may reach each port. Replicas always reach each other.
+  mcpFrom: []
+  metricsFrom: []
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecretName: ""
+  annotations: {}
+
+httpRoute:
+  enabled: false
+  parentRefs: []
+  hostnames: []
+  annotations: {}
+
+metrics:
+  enabled: true
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+crds:
+  enabled: true
+  # Keep the CRD, and so every McpResource, when the release is uninstalled.
+  keep: true
+
+nameOverride: ""
+fullnameOverride: ""
+commonLabels: {}

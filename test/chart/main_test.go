@@ -1,0 +1,90 @@
+// Package chart_test checks the Helm chart and config/ against helm and a real API server.
+package chart_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/mcpres/mcpres/internal/localcluster"
+)
+
+// The release that TestMain installs.
+const (
+	system = "mcpres-system"
+	served = "shop"
+)
+
+var cluster *localcluster.Cluster
+
+func TestMain(m *testing.M) {
+	if err := run(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	log.SetLogger(logr.Discard())
+	ctx := context.Background()
+	if cluster, err = localcluster.Start(ctx); err != nil {
+		return err
+	}
+	defer cluster.Stop()
+	_, err = cluster.InstallChart(ctx, localcluster.Release{Namespace: system, Served: []string{served}, Values: `
+client: {users: [dev]}
+rbac:
+  extraRules: [{apiGroups: [cert-manager.io], resources: [certificates]}]
+`})
+	if err == nil {
+		m.Run()
+	}
+	return err
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// eventually waits for try to succeed.
+func eventually(t *testing.T, try func() error) {
+	t.Helper()
+	var last error
+	_ = wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		last = try()
+		return last == nil, nil
+	})
+	check(t, last)
+}
+
+func render(t *testing.T, values string) []*unstructured.Unstructured {
+	t.Helper()
+	objects, err := cluster.RenderChart(t.Context(), localcluster.Release{Values: values})
+	check(t, err)
+	return objects
+}
+
+// find returns the object of that kind and name as a T.
+func find[T any](t *testing.T, objects []*unstructured.Unstructured, kind, name string) *T {
+	t.Helper()
+	for _, object := range objects {
+		if object.GetKind() == kind && object.GetName() == name {
+			typed := new(T)
+			check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed))
+			return typed
+		}
+	}
+	t.Fatalf("no %s %s", kind, name)
+	return nil
+}

@@ -1,0 +1,100 @@
+package chart_test
+
+import (
+	"fmt"
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpres/mcpres/internal/localcluster"
+)
+
+const readContent = "get mcpresources.mcpres.dev/content"
+
+// may returns an error unless the API server's answer is want.
+func may(t *testing.T, user, namespace, right string, want bool) error {
+	action := parseRight(right)
+	action.Namespace = namespace
+	got, err := cluster.Allowed(t.Context(), user, action)
+	if err == nil && got != want {
+		err = fmt.Errorf("may %s %s in %q? got %t", user, right, namespace, got)
+	}
+	return err
+}
+
+func TestAccountsHaveTheirRightsAndNoMore(t *testing.T) {
+	const (
+		operator = "system:serviceaccount:mcpres-system:mcpres"
+		reader   = "system:serviceaccount:mcpres-system:mcpres-client"
+	)
+	for _, test := range []struct {
+		user, namespace, right string
+		want                   bool
+	}{
+		{operator, "", "watch mcpresources.mcpres.dev", true},
+		{operator, "other", "patch mcpresources.mcpres.dev/status", true},
+		{operator, served, "patch mcpresources.mcpres.dev", false},
+		{operator, served, "watch secrets", true},
+		{operator, served, "get pods/log", true},
+		{operator, served, "watch certificates.cert-manager.io", true},
+		{operator, served, "update configmaps", false},
+		{operator, served, "create pods/exec", false},
+		{operator, system, "get secrets", false},
+		{operator, "other", "get configmaps", false},
+		{operator, "other", "get certificates.cert-manager.io", false},
+		{operator, system, "update leases.coordination.k8s.io named mcpres", true},
+		{operator, system, "update leases.coordination.k8s.io named another", false},
+		{reader, served, readContent, true},
+		{reader, "other", readContent, false},
+		{reader, served, "get configmaps", false},
+		{reader, served, "get mcpresources.mcpres.dev", false},
+		{"dev", system, "create serviceaccounts/token named mcpres-client", true},
+		{"dev", system, "create serviceaccounts/token named mcpres", false},
+		{"dev", system, "create pods/portforward", true},
+		{"dev", system, "list services", true},
+		{"dev", system, "get secrets", false},
+		{"dev", served, "create pods/portforward", false},
+	} {
+		if err := may(t, test.user, test.namespace, test.right, test.want); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestServingEveryNamespaceBindsClusterWide(t *testing.T) {
+	_, err := cluster.InstallChart(t.Context(), localcluster.Release{
+		Name: "wide", Served: []string{"*"}, Values: "{admissionPolicy: {enabled: false}, rbac: {aggregate: false}}",
+	})
+	check(t, err)
+	check(t, may(t, "system:serviceaccount:mcpres-system:wide", "other", "get secrets", true))
+	check(t, may(t, "system:serviceaccount:mcpres-system:wide-client", "other", readContent, true))
+}
+
+// aggregate does for a built-in role what the controller manager would.
+func aggregate(t *testing.T, name string) {
+	t.Helper()
+	role, parts := &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleList{}
+	check(t, cluster.Client.Get(t.Context(), client.ObjectKey{Name: name}, role))
+	check(t, cluster.Client.List(t.Context(), parts, client.MatchingLabels(role.AggregationRule.ClusterRoleSelectors[0].MatchLabels)))
+	for _, part := range parts.Items {
+		role.Rules = append(role.Rules, part.Rules...)
+	}
+	check(t, cluster.Client.Update(t.Context(), role))
+}
+
+func TestBuiltInRolesCoverMcpResources(t *testing.T) {
+	for _, role := range []string{"view", "edit", "admin"} {
+		aggregate(t, role)
+		check(t, cluster.Client.Create(t.Context(), &rbacv1.RoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Namespace: served, GenerateName: role},
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: role}},
+		}))
+		eventually(t, func() error { return may(t, role, served, "list mcpresources.mcpres.dev", true) })
+		check(t, may(t, role, served, "create mcpresources.mcpres.dev", role != "view"))
+		check(t, may(t, role, served, readContent, role != "view"))
+		check(t, may(t, role, served, "patch mcpresources.mcpres.dev/status", false))
+	}
+}
