@@ -90,7 +90,8 @@ func TestValuesReachThePod(t *testing.T) {
 			t.Errorf("no %s in %q", arg, container.Args)
 		}
 	}
-	if want := (corev1.VolumeMount{Name: "granted-1", MountPath: "/volumes/1", SubPath: "public", ReadOnly: true}); !slices.Contains(container.VolumeMounts, want) {
+	want := corev1.VolumeMount{Name: "granted-1", MountPath: "/volumes/1", SubPath: "public", ReadOnly: true}
+	if !slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return cmp.Equal(m, want) }) {
 		t.Errorf("no %v in %v", want, container.VolumeMounts)
 	}
 }
