@@ -3,6 +3,7 @@ package workload
 
 import (
 	"context"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -35,6 +36,16 @@ var (
 func IsKind(kind string) bool {
 	_, ok := resources[kind]
 	return ok
+}
+
+// KindOf returns the kind of workload that text names in any letter case.
+func KindOf(text string) (string, bool) {
+	for kind := range resources {
+		if strings.EqualFold(kind, text) {
+			return kind, true
+		}
+	}
+	return "", false
 }
 
 // Workloads are those of one kind that a source's name field allows.

@@ -1,0 +1,104 @@
+package events
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mcpres/mcpres/internal/source"
+)
+
+var (
+	terminalEscape = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
+	lineBreak      = regexp.MustCompile(`\s*[\p{Cc}\p{Zl}\p{Zp}][\p{Cc}\p{Zl}\p{Zp}\s]*`)
+	containerPath  = regexp.MustCompile(`^spec\.\w*ontainers\{(.+)\}$`)
+)
+
+// fact is what makes two events the same.
+type fact struct {
+	severity, reason, message string
+	about                     corev1.ObjectReference
+}
+
+// entry is all the events of one fact.
+type entry struct {
+	fact
+
+	first, last time.Time
+	count       int64
+	newestName  string
+}
+
+// deduplicate merges trimmed events, which are sorted by name, and puts the newest first.
+func deduplicate(events []*corev1.Event) []*entry {
+	var entries []*entry
+	byFact := map[fact]*entry{}
+	for _, event := range events {
+		key := fact{event.Type, event.Reason, strings.TrimSpace(event.Message), event.InvolvedObject}
+		e := byFact[key]
+		if e == nil {
+			e = &entry{fact: key, first: event.FirstTimestamp.Time}
+			entries, byFact[key] = append(entries, e), e
+		}
+		e.count += int64(event.Count)
+		if event.FirstTimestamp.Time.Before(e.first) {
+			e.first = event.FirstTimestamp.Time
+		}
+		if !event.LastTimestamp.Time.Before(e.last) {
+			e.last, e.newestName = event.LastTimestamp.Time, event.Name
+		}
+	}
+	// Most events are timed to the second, but a recorder ends their names with the nanosecond.
+	slices.SortFunc(entries, func(a, b *entry) int {
+		return cmp.Or(b.last.Compare(a.last), strings.Compare(stamp(b.newestName), stamp(a.newestName)), strings.Compare(b.newestName, a.newestName))
+	})
+	return entries
+}
+
+func stamp(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+// render writes a line for each entry that fits, and a last one for those that do not.
+func render(spec source.Spec, entries []*entry) source.Content {
+	content := source.Content{MIMEType: source.Text, MaxAge: source.UntilChanged, Redacted: true}
+	var lines []string
+	var redactions []int
+	size := 0
+	for _, e := range entries {
+		if size > spec.Limit {
+			break
+		}
+		line, count := e.line(spec)
+		lines, redactions, size = append(lines, line), append(redactions, count), size+len(line)
+	}
+	var note string
+	for len(lines) > 0 && size+len(note) > spec.Limit {
+		size -= len(lines[len(lines)-1])
+		lines = lines[:len(lines)-1]
+		note = fmt.Sprintf("[truncated: the oldest %d of %d events do not fit in maxSize]\n", len(entries)-len(lines), len(entries))
+	}
+	for _, count := range redactions[:len(lines)] {
+		content.Redactions += count
+	}
+	content.Data, content.Truncated = strings.Join(lines, "")+note, note != ""
+	return content
+}
+
+// line returns the entry, redacted. Its times are absolute, so that it changes only with its events.
+func (e *entry) line(spec source.Spec) (line string, redactions int) {
+	line = fmt.Sprintf("%s %s %s %s/%s", e.last.UTC().Format(time.RFC3339), e.severity, e.reason, e.about.Kind, e.about.Name)
+	if container := containerPath.FindStringSubmatch(e.about.FieldPath); container != nil {
+		line += " container " + container[1]
+	}
+	if e.count > 1 {
+		line += fmt.Sprintf(" (x%d since %s)", e.count, e.first.UTC().Format(time.RFC3339))
+	}
+	// Some patterns need the message's own lines, and others may match only once those are joined.
+	message, inMessage := spec.Redactor.Text(terminalEscape.ReplaceAllString(e.message, ""))
+	line, inLine := spec.Redactor.Text(lineBreak.ReplaceAllString(strings.ToValidUTF8(line+": "+message, "\uFFFD"), " "))
+	return line + "\n", inMessage + inLine
+}
