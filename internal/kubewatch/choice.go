@@ -49,7 +49,7 @@ func (c *Choice[T]) Get(ctx context.Context, params source.Params) (T, error) {
 	if !c.selector.Empty() && (source.IsMissing(err) || err == nil && !c.selector.Matches(labels.Set(object.GetLabels()))) {
 		var none T
 		return none, source.Errorf(v1alpha1.ReasonSourceNotFound, "no %s named %q matches the selector %s in namespace %s",
-			c.set.m.noun, name, c.selector, c.set.m.namespace)
+			c.set.noun, name, c.selector, c.set.m.namespace)
 	}
 	return object, err
 }

@@ -84,7 +84,7 @@ func Open[T Object](ctx context.Context, c *Cluster, kind Kind[T], namespace str
 	}
 	m.users++
 	context.AfterFunc(ctx, func() { c.release(m) })
-	return Set[T]{m}
+	return Set[T]{m, kind.Noun}
 }
 
 func (c *Cluster) release(m *mirror) {

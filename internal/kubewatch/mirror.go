@@ -26,11 +26,11 @@ var retry = wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.
 // mirror is the store behind one reflector. It stands in for an informer, which would cost two
 // goroutines per listener, call every listener for every object, and keep its failures to itself.
 type mirror struct {
-	id, namespace, noun string
-	resource            schema.GroupResource
-	trim                func(Object) Object
-	stop                context.CancelFunc
-	users               int // guarded by Cluster.mu
+	id, namespace string
+	resource      schema.GroupResource
+	trim          func(Object) Object
+	stop          context.CancelFunc
+	users         int // guarded by Cluster.mu
 
 	// Both are resource versions: that of the last change, and that up to which the listeners have
 	// heard of every change.
@@ -52,7 +52,7 @@ type listener struct {
 
 func startMirror[T Object](ctx context.Context, c *Cluster, kind Kind[T], namespace string) *mirror {
 	m := &mirror{
-		id: kind.id(), namespace: namespace, noun: kind.Noun, resource: kind.Resource.GroupResource(),
+		id: kind.id(), namespace: namespace, resource: kind.Resource.GroupResource(),
 		trim:    func(object Object) Object { return kind.Trim(object.(T)) },
 		settled: make(chan struct{}), listeners: map[string]map[*listener]struct{}{},
 	}

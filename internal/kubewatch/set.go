@@ -14,7 +14,10 @@ import (
 const patience = 10 * time.Second
 
 // Set is the live objects of one kind in one namespace. Its errors are *source.Error.
-type Set[T Object] struct{ m *mirror }
+type Set[T Object] struct {
+	m    *mirror
+	noun string // not the mirror's, since its users may each have their own
+}
 
 // Get returns the named object. It asks the API server nothing.
 func (s Set[T]) Get(ctx context.Context, name string) (T, error) {
@@ -90,5 +93,5 @@ func (s Set[T]) wait(ctx context.Context) error {
 }
 
 func (s Set[T]) notFound(name string) error {
-	return source.Errorf(v1alpha1.ReasonSourceNotFound, "%s %q does not exist in namespace %s; create it or correct the name", s.m.noun, name, s.m.namespace)
+	return source.Errorf(v1alpha1.ReasonSourceNotFound, "%s %q does not exist in namespace %s; create it or correct the name", s.noun, name, s.m.namespace)
 }
