@@ -1,0 +1,12 @@
+# The newest log lines of a Deployment's pods, without the values of their Secrets.
+apiVersion: mcpres.dev/v1alpha1
+kind: McpResource
+metadata:
+  name: logs
+spec:
+  uri: logs://app
+  description: The application's newest log lines.
+  source:
+    podLogs:
+      workload: {kind: Deployment, name: app}
+      tailLines: 100
