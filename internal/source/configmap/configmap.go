@@ -101,6 +101,13 @@ func (s *configMaps) Watch(ctx context.Context, scope source.Scope, changed func
 	}
 }
 
+func (s *configMaps) MIMEType(params source.Params) string {
+	if s.spec.Source.ConfigMap.Key == "" {
+		return source.JSON
+	}
+	return source.TypeByName(s.key.Expand(params))
+}
+
 func (s *configMaps) values(ctx context.Context, object kubewatch.Meta) (values, error) {
 	return kubewatch.Body(ctx, s.cluster, kubewatch.ConfigMaps.Resource, object, func(ctx context.Context) (values, int, error) {
 		configMap, err := s.cluster.Clientset.CoreV1().ConfigMaps(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})

@@ -70,6 +70,8 @@ func (s *events) Watch(ctx context.Context, scope source.Scope, changed func()) 
 	}
 }
 
+func (s *events) MIMEType(source.Params) string { return source.Text }
+
 // mayShow reports whether an event could be shown for some parameters. It does not block.
 func (s *events) mayShow(event *corev1.Event) bool {
 	wanted := s.spec.Source.Events.Type

@@ -86,6 +86,13 @@ func (s *files) Watch(ctx context.Context, scope source.Scope, changed func()) {
 	}
 }
 
+func (s *files) MIMEType(params source.Params) string {
+	if s.index {
+		return source.JSON
+	}
+	return source.TypeByName(s.pattern.Expand(params))
+}
+
 // orFallback calls use with name, and with the fallback if that is missing. If both are, the error
 // is about name.
 func (s *files) orFallback(name string, use func(name string) error) error {

@@ -81,3 +81,5 @@ func (s *text) Watch(ctx context.Context, scope source.Scope, changed func()) {
 		source.Poll(ctx, time.Second, changed)
 	}
 }
+
+func (s *text) MIMEType(source.Params) string { return s.mimeType }

@@ -97,6 +97,8 @@ func (s *objects) Watch(ctx context.Context, scope source.Scope, changed func())
 	}
 }
 
+func (s *objects) MIMEType(source.Params) string { return source.YAML }
+
 // readAll renders the selector's objects as a List, and stops fetching once that is too large.
 func (s *objects) readAll(ctx context.Context) (source.Content, error) {
 	instances, err := s.choice.List(ctx)

@@ -83,6 +83,8 @@ func (s *secrets) Watch(ctx context.Context, scope source.Scope, changed func())
 	}
 }
 
+func (s *secrets) MIMEType(source.Params) string { return source.JSON }
+
 func summarize(secret *corev1.Secret) summary {
 	view := summary{
 		Name: secret.Name, Namespace: secret.Namespace, Type: secret.Type, ResourceVersion: secret.ResourceVersion,
