@@ -1,0 +1,211 @@
+// Package httpsource serves the reply to a GET request to a granted destination.
+package httpsource
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpres/mcpres/internal/egress"
+	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/credential"
+	"github.com/mcpres/mcpres/internal/source/fields"
+	"github.com/mcpres/mcpres/internal/version"
+)
+
+const (
+	defaultTTL     = 30 * time.Second
+	defaultTimeout = 10 * time.Second
+	minPoll        = time.Second
+
+	// fieldsLimit is how large a reply may be, even over maxSize, when only some fields are kept.
+	fieldsLimit = 4 << 20
+	// maxRequests bounds one McpResource's requests in flight, and so its memory and the server's load.
+	maxRequests = 16
+)
+
+// Kind returns the http kind of source.
+func Kind(cluster *kubewatch.Cluster, grants *egress.Grants) source.Kind {
+	userAgent := "mcpres/" + version.String()
+	// List is polled because a name may come to resolve into a granted network.
+	return source.Kind{Remote: true, PollList: true, New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
+		ref := spec.Source.HTTP
+		s := &endpoint{spec: spec, userAgent: userAgent, ttl: defaultTTL, timeout: defaultTimeout, slots: make(chan struct{}, maxRequests)}
+		var err error
+		if s.address, err = parseAddress(spec); err != nil {
+			return nil, err
+		}
+		if s.fields, err = fields.Parse("http.fields", ref.Fields); err != nil {
+			return nil, err
+		}
+		if ref.TTL != nil {
+			s.ttl = ref.TTL.Duration
+		}
+		if ref.Timeout != nil {
+			s.timeout = ref.Timeout.Duration
+		}
+		if ref.Auth != nil {
+			s.secret = credential.Open(ctx, cluster, spec.Namespace, secretName(ref.Auth), s.address.host)
+		}
+		s.ca = credential.OpenCA(ctx, cluster, spec.Namespace, ref.CA)
+		s.route = grants.Route(spec.Namespace, s.address.host)
+		s.transport = s.newTransport("")
+		context.AfterFunc(ctx, s.closeIdle)
+		return s, nil
+	}}
+}
+
+type endpoint struct {
+	spec         source.Spec
+	address      address
+	fields       fields.Projection
+	route        egress.Route
+	secret       *credential.Secret // nil without auth
+	ca           *credential.CA
+	userAgent    string
+	ttl, timeout time.Duration
+	slots        chan struct{}
+
+	// The transport is this source's own, so that no connection serves a namespace that may not dial it.
+	mu        sync.Mutex
+	transport *http.Transport
+	roots     credential.Roots
+}
+
+func (s *endpoint) Read(ctx context.Context, params source.Params) (source.Content, error) {
+	target, err := s.address.expand(params)
+	if err != nil {
+		return source.Content{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return source.Content{}, s.explain(ctx, ctx.Err())
+	}
+
+	header := http.Header{"User-Agent": {s.userAgent}, "Accept": {"application/json, */*;q=0.9"}}
+	secrets, err := s.authorize(ctx, header)
+	if err != nil {
+		return source.Content{}, err
+	}
+	content, err := s.get(ctx, target, header)
+	if err != nil {
+		return source.Content{}, s.explain(ctx, err)
+	}
+	content.MaxAge = s.ttl
+	return s.present(content, secrets)
+}
+
+func (s *endpoint) List(ctx context.Context) ([]source.Params, error) {
+	if err := s.route.Check(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := s.authorize(ctx, http.Header{}); err != nil {
+		return nil, err
+	}
+	if _, err := s.ca.Roots(ctx); err != nil {
+		return nil, err
+	}
+	return source.Single(), nil
+}
+
+func (s *endpoint) Watch(ctx context.Context, scope source.Scope, changed func()) {
+	if scope.Subscribed {
+		source.Poll(ctx, max(s.ttl, minPoll), changed)
+		return
+	}
+	if s.secret != nil {
+		s.secret.OnChange(ctx, changed)
+	}
+	s.ca.OnChange(ctx, changed)
+}
+
+func (s *endpoint) get(ctx context.Context, target string, header http.Header) (source.Content, error) {
+	roots, err := s.ca.Roots(ctx)
+	if err != nil {
+		return source.Content{}, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, http.NoBody)
+	if err != nil {
+		return source.Content{}, err
+	}
+	request.Header = header
+	// Unlike a client, a transport follows no redirect.
+	response, err := s.transportFor(roots).RoundTrip(request)
+	if err != nil {
+		return source.Content{}, err
+	}
+	defer response.Body.Close()
+	if err := s.checkStatus(response.StatusCode); err != nil {
+		return source.Content{}, err
+	}
+	limit := s.spec.Limit
+	if s.fields != nil {
+		limit = max(limit, fieldsLimit)
+	}
+	content, err := readBody(response, limit)
+	content.Name = request.URL.Path
+	return content, err
+}
+
+// present redacts a reply, and only then picks its fields: one that is dropped may be what marks
+// another as a credential.
+func (s *endpoint) present(content source.Content, secrets []string) (source.Content, error) {
+	spec := s.spec
+	spec.Redactor = spec.Redactor.WithValues(secrets...)
+	for _, secret := range secrets {
+		// The media type is served too, in lower case.
+		if len(secret) >= redact.MinValueLength && strings.Contains(content.MIMEType, strings.ToLower(secret)) {
+			content.MIMEType = ""
+		}
+	}
+	content.MIMEType = cmp.Or(spec.MimeType, content.MIMEType, source.TypeOf(content.Name, content.Data))
+	content, err := spec.Redacted(content)
+	if err != nil || s.fields == nil {
+		return content, err
+	}
+	if content.Data, err = s.fields.JSON(content.Data); err != nil {
+		return source.Content{}, err
+	}
+	content.MIMEType = source.JSON
+	content.Redactions = min(content.Redactions, strings.Count(content.Data, redact.Placeholder))
+	return content, nil
+}
+
+func (s *endpoint) transportFor(roots credential.Roots) *http.Transport {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if roots != s.roots {
+		s.transport.CloseIdleConnections()
+		s.transport, s.roots = s.newTransport(roots), roots
+	}
+	return s.transport
+}
+
+func (s *endpoint) closeIdle() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.transport.CloseIdleConnections()
+}
+
+// newTransport sets no Proxy, which would hide the real destination from the egress check.
+func (s *endpoint) newTransport(roots credential.Roots) *http.Transport {
+	return &http.Transport{
+		DialContext:            s.route.Dial,
+		TLSClientConfig:        &tls.Config{RootCAs: roots.Pool(), MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout:    s.timeout,
+		MaxConnsPerHost:        maxRequests,
+		MaxIdleConnsPerHost:    maxRequests,
+		IdleConnTimeout:        time.Minute,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
+}
