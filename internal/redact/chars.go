@@ -1,0 +1,84 @@
+package redact
+
+import "strings"
+
+// charset is a set of bytes.
+type charset [256]bool
+
+const (
+	digitChars  = "0123456789"
+	upperChars  = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	letterChars = upperChars + "abcdefghijklmnopqrstuvwxyz"
+	alnumChars  = letterChars + digitChars
+)
+
+var (
+	digits     = chars(digitChars)
+	letters    = chars(letterChars)
+	alnum      = chars(alnumChars)
+	nameChars  = chars(alnumChars + "_.-")
+	base64Std  = chars(alnumChars + "+/=")
+	base64URL  = chars(alnumChars + "_-")
+	tokenChars = chars(alnumChars + "._~+/=-%")
+	blanks     = chars(" \t")
+	spaces     = chars(" \t\r\n")
+	lineBreaks = chars("\r\n")
+)
+
+func chars(members string) *charset {
+	var set charset
+	for i := range len(members) {
+		set[members[i]] = true
+	}
+	return &set
+}
+
+// has reports whether s has a member at i, which may be out of range.
+func (c *charset) has(s string, i int) bool {
+	return i >= 0 && i < len(s) && c[s[i]]
+}
+
+// all reports whether s consists of members.
+func (c *charset) all(s string) bool { return c.skip(s, 0) == len(s) }
+
+// skip returns the end of the run of members that starts at i.
+func (c *charset) skip(s string, i int) int {
+	for i < len(s) && c[s[i]] {
+		i++
+	}
+	return i
+}
+
+// skipBack returns the start of the run of members that ends at i.
+func (c *charset) skipBack(s string, i int) int {
+	for i > 0 && c[s[i-1]] {
+		i--
+	}
+	return i
+}
+
+// next returns the position of the first member from i on, or the end of s.
+func (c *charset) next(s string, i int) int {
+	for i < len(s) && !c[s[i]] {
+		i++
+	}
+	return i
+}
+
+// at returns s[i], or 0 out of range.
+func at(s string, i int) byte {
+	if i < 0 || i >= len(s) {
+		return 0
+	}
+	return s[i]
+}
+
+// window returns the at most n bytes of s from i on.
+func window(s string, i, n int) string { return s[i:min(i+n, len(s))] }
+
+// behind returns the at most n bytes of s before i.
+func behind(s string, i, n int) string { return s[max(i-n, 0):i] }
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
