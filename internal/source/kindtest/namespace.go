@@ -1,0 +1,114 @@
+package kindtest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/localcluster"
+	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/sourcetest"
+)
+
+const cacheBytes = 64 << 20
+
+// Cluster is the package's control plane, while Main runs.
+var Cluster *localcluster.Cluster
+
+// Main is the body of a TestMain.
+func Main(m *testing.M) {
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	var err error
+	if Cluster, err = localcluster.Start(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer func() { _ = Cluster.Stop() }()
+	m.Run()
+}
+
+// Namespace is one test's namespace, with watches of its own that go through a proxy.
+type Namespace struct {
+	Name    string
+	Watches *kubewatch.Cluster
+	Proxy   *localcluster.Proxy
+
+	t *testing.T
+}
+
+// NewNamespace creates a namespace that holds the manifests, and watches it as the admin.
+func NewNamespace(t *testing.T, manifests ...string) *Namespace {
+	t.Helper()
+	name, err := Cluster.NewNamespace(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	n := &Namespace{Name: name, t: t}
+	n.Apply(manifests...)
+	n.WatchAs(Cluster.Config)
+	return n
+}
+
+// WatchAs replaces Watches and Proxy with ones that have config's rights.
+func (n *Namespace) WatchAs(config *rest.Config) {
+	n.t.Helper()
+	var err error
+	if n.Proxy, err = Cluster.NewProxy(n.t.Context(), config); err != nil {
+		n.t.Fatal(err)
+	}
+	n.t.Cleanup(n.Proxy.Close)
+	if n.Watches, err = kubewatch.New(n.Proxy.Config, cacheBytes); err != nil {
+		n.t.Fatal(err)
+	}
+	n.t.Cleanup(n.Watches.Close)
+}
+
+// Apply creates or updates objects.
+func (n *Namespace) Apply(manifests ...string) {
+	n.t.Helper()
+	if err := Cluster.ApplyYAML(n.t.Context(), n.Name, strings.Join(manifests, "\n---\n")); err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+// Delete deletes the objects that a manifest names.
+func (n *Namespace) Delete(manifest string) {
+	n.t.Helper()
+	objects, err := localcluster.DecodeYAML(manifest)
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	for _, object := range objects {
+		object.SetNamespace(n.Name)
+		if err := Cluster.Client.Delete(n.t.Context(), object); err != nil {
+			n.t.Fatal(err)
+		}
+	}
+}
+
+// Resource returns an McpResource of this namespace whose spec is the given YAML.
+func (n *Namespace) Resource(spec string) *v1alpha1.McpResource {
+	n.t.Helper()
+	return Resource(n.t, n.Name, spec)
+}
+
+// Source builds the source of such an McpResource.
+func (n *Namespace) Source(kind func(*kubewatch.Cluster) source.Kind, spec string) source.Source {
+	n.t.Helper()
+	return sourcetest.New(n.t, kind(n.Watches), n.Resource(spec))
+}
+
+// Fetches returns how many times an object, such as configmaps/app, has been asked for by name.
+func (n *Namespace) Fetches(object string) int {
+	return n.Proxy.Count(func(request localcluster.Request) bool { return strings.HasSuffix(request.Path, "/"+object) })
+}
