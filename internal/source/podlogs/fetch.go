@@ -1,0 +1,165 @@
+package podlogs
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/source"
+)
+
+const (
+	// filterWindow is the least number of each container's lines that a filter looks at.
+	filterWindow = 10000
+	// leadIn is how many lines at the start of a window only give redaction its context, such as
+	// the first line of a key block.
+	leadIn = 128
+	// maxRawLine is how much of a line is kept for redaction to look at.
+	maxRawLine = 128 << 10
+	// fetchRoom is the least that the lines of one read may take in memory, shared by its streams.
+	fetchRoom = 16 << 20
+	// lineOverhead is about what a line costs besides its text.
+	lineOverhead = 64
+	// smallestRecord is the smallest size at which a container runtime splits a line. The kubelet's
+	// tailLines counts those parts, so its answer may start within a line.
+	smallestRecord = 8 << 10
+)
+
+type line struct {
+	at   time.Time
+	text string
+	// cut is set if text is only the start of the line.
+	cut bool
+	// Both are set by rendering.
+	stream     int
+	redactions int
+}
+
+// window is the end of one container's log.
+type window struct {
+	stream stream
+	lines  []line
+	// partial is set if the log may start before lines does.
+	partial bool
+	// absent says why there is no log, which is no failure.
+	absent string
+	err    error
+}
+
+func (p *podLogs) fetch(ctx context.Context, s stream, streams int) window {
+	if why := s.pending(); why != "" {
+		return window{stream: s, absent: "has no logs yet: " + why}
+	}
+	tail := p.tailLines
+	if p.include != nil || p.exclude != nil {
+		tail = max(2*tail, filterWindow)
+	}
+	tail += 2 * leadIn
+	room := max(fetchRoom, 4*p.spec.Limit) / streams
+
+	ctx, cancel := context.WithTimeout(ctx, p.timing.fetch)
+	defer cancel()
+	w, err := p.fetchTail(ctx, s, tail, room)
+	// One huge line can use up the whole tail.
+	if err == nil && w.partial && len(w.lines) < min(p.tailLines+1, 16) {
+		if longer, err := p.fetchTail(ctx, s, tail+4096, room); err == nil {
+			w = longer
+		}
+	}
+	w.stream = s
+	switch {
+	case err == nil:
+	case apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "nodes"):
+		w.err = kubewatch.Explain(err, corev1.Resource("pods/log"), s.pod.Namespace)
+	case apierrors.IsBadRequest(err):
+		// The kubelet says here that a container is waiting, or was never restarted.
+		w.absent = "has no logs: " + err.Error()
+	case apierrors.IsNotFound(err):
+		w.absent = "has no logs: the pod or its node is gone"
+	default:
+		w.err = source.Errorf(v1alpha1.ReasonSourceUnavailable, "the kubelet did not send the logs of %s; try again, or check node %s", s, s.pod.Spec.NodeName)
+	}
+	return w
+}
+
+func (p *podLogs) fetchTail(ctx context.Context, s stream, tail, room int) (window, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stalled := time.AfterFunc(p.stall, cancel)
+	defer stalled.Stop()
+	// Neither since nor limitBytes is the kubelet's to apply: the one would take away redaction's
+	// context, and the other keeps the oldest bytes.
+	body, err := p.cluster.Clientset.CoreV1().Pods(s.pod.Namespace).GetLogs(s.pod.Name, &corev1.PodLogOptions{
+		Container: s.container, Previous: p.ref.Previous, Timestamps: true, TailLines: new(int64(tail)),
+	}).Stream(ctx)
+	if err != nil {
+		return window{}, err
+	}
+	defer body.Close()
+	return readWindow(progress{body, func() { stalled.Reset(p.stall) }}, tail, room)
+}
+
+// progress calls made after each read.
+type progress struct {
+	io.Reader
+	made func()
+}
+
+func (p progress) Read(b []byte) (int, error) {
+	defer p.made()
+	return p.Reader.Read(b)
+}
+
+// readWindow keeps the newest lines that fit in room, of an answer to a request for tail lines.
+func readWindow(body io.Reader, tail, room int) (window, error) {
+	var (
+		w             window
+		size, records int
+		last          time.Time
+	)
+	reader := bufio.NewReaderSize(body, 32<<10)
+	for {
+		raw, length, err := readLine(reader)
+		if err != nil && !errors.Is(err, io.EOF) {
+			// What came so far is not the newest.
+			return window{}, err
+		}
+		if length > 0 {
+			l := line{at: last, text: raw, cut: length > len(raw)}
+			stamp, text, _ := strings.Cut(raw, " ")
+			if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
+				l.at, l.text, last = at, text, at
+			}
+			w.lines = append(w.lines, l)
+			records += 1 + length/smallestRecord
+			for size += len(l.text) + lineOverhead; size > room && len(w.lines) > 2; w.lines = w.lines[1:] {
+				size -= len(w.lines[0].text) + lineOverhead
+				w.lines[0], w.partial = line{}, true
+			}
+		}
+		if err != nil {
+			w.partial = w.partial || records >= tail
+			return w, nil
+		}
+	}
+}
+
+// readLine returns at most maxRawLine bytes of the next line, and the whole line's length.
+func readLine(reader *bufio.Reader) (start string, length int, err error) {
+	var kept strings.Builder
+	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
+		var part []byte
+		part, err = reader.ReadSlice('\n')
+		length += len(part)
+		kept.Write(part[:min(len(part), maxRawLine-kept.Len())])
+	}
+	return kept.String(), length, err
+}

@@ -1,0 +1,200 @@
+// Package podlogs serves the newest log lines of pods, without the values of their Secrets.
+package podlogs
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/source"
+)
+
+const (
+	defaultLimit     = 64 << 10
+	defaultTailLines = 200
+)
+
+// timing is how long things may take. Tests shorten it.
+type timing struct {
+	// stall is how long a kubelet may send nothing during a fetch, and fetch how long it may take in all.
+	stall, fetch time.Duration
+	// quiet is how long a follow may be silent before it is checked.
+	quiet time.Duration
+	// recheck is how often subscribed content is read again if it changes with time alone.
+	recheck time.Duration
+}
+
+// shared is what all McpResources of the kind have in common.
+type shared struct {
+	timing
+	cluster *kubewatch.Cluster
+	secrets *secretMemory
+	follows *follows
+}
+
+// Kind returns the podLogs kind of source. It remembers Secret values and shares follows, so a
+// process needs exactly one.
+func Kind(cluster *kubewatch.Cluster) source.Kind {
+	return newKind(cluster, timing{stall: 5 * time.Second, fetch: 15 * time.Second, quiet: 5 * time.Second, recheck: 3 * time.Second})
+}
+
+func newKind(cluster *kubewatch.Cluster, t timing) source.Kind {
+	s := &shared{timing: t, cluster: cluster, secrets: newSecretMemory(), follows: newFollows(cluster.Clientset, t)}
+	return source.Kind{New: s.newSource, DefaultLimit: defaultLimit, Pace: time.Second}
+}
+
+type podLogs struct {
+	*shared
+	spec             source.Spec
+	ref              *v1alpha1.PodLogsSource
+	pods             *podChoice
+	tailLines        int
+	include, exclude *regexp.Regexp
+
+	secretSet kubewatch.Set[kubewatch.Meta]
+	// usedSecrets holds the names that the pods referred to at the last List.
+	usedSecrets atomic.Pointer[map[string]bool]
+	// setbacks counts the reads that had to leave out a container whose kubelet failed.
+	setbacks atomic.Uint64
+}
+
+func (s *shared) newSource(ctx context.Context, spec source.Spec) (source.Source, error) {
+	ref := spec.Source.PodLogs
+	p := &podLogs{shared: s, spec: spec, ref: ref, tailLines: defaultTailLines}
+	if ref.TailLines != nil {
+		p.tailLines = int(*ref.TailLines)
+	}
+	var err error
+	if p.include, err = compileFilter("include", ref.Include); err != nil {
+		return nil, err
+	}
+	if p.exclude, err = compileFilter("exclude", ref.Exclude); err != nil {
+		return nil, err
+	}
+	if p.pods, err = choosePods(ctx, s.cluster, spec); err != nil {
+		return nil, err
+	}
+	p.secretSet = kubewatch.Open(ctx, s.cluster, kubewatch.Secrets, spec.Namespace)
+	return p, nil
+}
+
+func compileFilter(field, pattern string) (re *regexp.Regexp, err error) {
+	if pattern != "" {
+		if re, err = regexp.Compile(pattern); err != nil {
+			err = source.Errorf(v1alpha1.ReasonInvalidPattern, "spec.source.podLogs.%s: %v", field, err)
+		}
+	}
+	return re, err
+}
+
+func (p *podLogs) MIMEType(source.Params) string { return source.Text }
+
+func (p *podLogs) Read(ctx context.Context, params source.Params) (source.Content, error) {
+	streams, total, err := p.pods.streams(ctx, params)
+	if err != nil {
+		return source.Content{}, err
+	}
+	windows := make([]window, len(streams))
+	var fetches sync.WaitGroup
+	for i, s := range streams {
+		// All at once, so that no kubelet waits behind one that hangs.
+		fetches.Go(func() { windows[i] = p.fetch(ctx, s, len(streams)) })
+	}
+	fetches.Wait()
+	if err := p.judge(windows); err != nil {
+		return source.Content{}, err
+	}
+	// Asked after the logs, so that a value is known however shortly before the read it was printed.
+	values, err := p.secretValues(ctx, streams)
+	if err != nil {
+		return source.Content{}, err
+	}
+	return p.render(windows, total, p.spec.Redactor.WithValues(values...)), nil
+}
+
+// judge returns an error if the logs may not be read, or if no kubelet answered.
+func (p *podLogs) judge(windows []window) error {
+	var first error
+	failed := 0
+	for _, w := range windows {
+		if w.err == nil {
+			continue
+		}
+		if source.Explain(w.err).Reason == v1alpha1.ReasonForbidden {
+			return w.err
+		}
+		first = cmp.Or(first, w.err)
+		failed++
+	}
+	if failed == len(windows) {
+		return first
+	}
+	if failed > 0 {
+		p.setbacks.Add(1)
+	}
+	return nil
+}
+
+// List runs when the McpResource is registered and after each change to a pod or to one of its
+// Secrets. So this is also where values are learnt that will have been rotated by the next read.
+func (p *podLogs) List(ctx context.Context) ([]source.Params, error) {
+	members, err := p.pods.all(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.learnSecrets(ctx, members); err != nil {
+		return nil, err
+	}
+	return p.pods.instances(members)
+}
+
+func (p *podLogs) Watch(ctx context.Context, scope source.Scope, changed func()) {
+	if scope.Subscribed {
+		go p.watchLines(ctx, scope.Params, changed)
+		return
+	}
+	p.pods.onChange(ctx, changed)
+	p.secretSet.OnChange(ctx, "", func(secret kubewatch.Meta) bool {
+		used := p.usedSecrets.Load()
+		return used == nil || (*used)[secret.Name]
+	}, changed)
+}
+
+// watchLines follows the containers behind params as they come and go.
+func (p *podLogs) watchLines(ctx context.Context, params source.Params, changed func()) {
+	moved := make(chan struct{}, 1)
+	p.pods.onChange(ctx, func() {
+		select {
+		case moved <- struct{}{}:
+		default:
+		}
+	})
+	recheck := time.NewTicker(p.recheck)
+	defer recheck.Stop()
+
+	listener := &listener{changed: changed}
+	defer p.follows.set(ctx, listener, nil)
+	// Starting from zero covers a setback in a read that began before this goroutine.
+	var setbacks uint64
+	for {
+		if streams, _, err := p.pods.streams(ctx, params); !p.ref.Previous && (err == nil || source.IsMissing(err)) {
+			p.follows.set(ctx, listener, streams)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-moved:
+		case <-recheck.C:
+			// Nothing announces that a kubelet is back, or that a line has become too old.
+			if now := p.setbacks.Load(); now != setbacks || p.ref.Since != nil {
+				setbacks = now
+				changed()
+			}
+		}
+	}
+}
