@@ -18,6 +18,7 @@ type postgres struct {
 	secret *credential.Secret
 	ca     *credential.CA
 	pools  *pools
+	own    slots
 
 	mu     sync.Mutex
 	kept   *pool // the last query's, held so that its connections stay open for the next
@@ -32,6 +33,7 @@ func newPostgres(ctx context.Context, cluster *kubewatch.Cluster, grants *egress
 		secret: credential.Open(ctx, cluster, spec.Namespace, ref.SecretRef.Name, ref.Host),
 		ca:     credential.OpenCA(ctx, cluster, spec.Namespace, ref.CA),
 		pools:  shared,
+		own:    make(slots, maxOwn),
 	}
 	if ref.Port != nil {
 		db.target.port = uint16(*ref.Port) //nolint:gosec // The CRD bounds it.
@@ -69,6 +71,10 @@ func (db *postgres) login(ctx context.Context) (l login, err error) {
 }
 
 func (db *postgres) run(ctx context.Context, stmt statement, out *table) error {
+	if err := db.own.take(ctx); err != nil {
+		return err
+	}
+	defer db.own.give()
 	l, err := db.login(ctx)
 	if err != nil {
 		return err

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/util/vfsutil"
+	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/source"
@@ -25,9 +27,9 @@ var errFileChanged = source.Errorf(v1alpha1.ReasonSourceUnavailable, "the databa
 // sqlite is a database file. It is opened for each query, which follows a file that is replaced and
 // leaves no state or lock behind.
 type sqlite struct {
-	spec    source.Spec
-	volumes *volume.Grants
-	slots   slots
+	spec        source.Spec
+	volumes     *volume.Grants
+	own, shared slots
 }
 
 // databaseFile is a file as it was found inside the volume.
@@ -77,14 +79,19 @@ func (db *sqlite) find() (databaseFile, error) {
 }
 
 func (db *sqlite) run(ctx context.Context, stmt statement, out *table) error {
-	if err := db.slots.take(ctx); err != nil {
+	if err := db.own.take(ctx); err != nil {
+		return err
+	}
+	if err := db.shared.take(ctx); err != nil {
+		db.own.give()
 		return err
 	}
 	// SQLite notices the timeout between steps, and a single function call or a stalled mount can
 	// outlast it. The caller does not wait for that.
 	done := make(chan error, 1)
 	go func() {
-		defer db.slots.give()
+		defer db.own.give()
+		defer db.shared.give()
 		done <- db.query(ctx, stmt, out)
 	}()
 	select {
@@ -136,11 +143,15 @@ func (db *sqlite) query(ctx context.Context, stmt statement, out *table) (err er
 }
 
 func statOpened(conn *sqlite3.Conn) (fs.FileInfo, error) {
-	opened, err := conn.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
-	if file, ok := opened.(fs.File); ok {
-		return file.Stat()
+	type osFile interface {
+		vfs.File
+		Stat() (fs.FileInfo, error)
 	}
-	return nil, errors.Join(err, errors.ErrUnsupported)
+	file, ok := vfsutil.UnwrapFile[osFile](conn.Filename("main").DatabaseFile())
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	return file.Stat()
 }
 
 // confine lets a connection do nothing but read its one database. mode=ro alone still allows ATTACH.

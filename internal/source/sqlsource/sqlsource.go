@@ -54,7 +54,7 @@ func Kind(cluster *kubewatch.Cluster, grants *egress.Grants, volumes *volume.Gra
 		if spec.Source.SQL.Postgres != nil {
 			s.database = newPostgres(ctx, cluster, grants, shared, spec)
 		} else {
-			s.database = &sqlite{spec: spec, volumes: volumes, slots: sqliteSlots}
+			s.database = &sqlite{spec: spec, volumes: volumes, own: make(slots, maxOwn), shared: sqliteSlots}
 		}
 		return s, nil
 	}}
@@ -67,12 +67,11 @@ type query struct {
 	args          []source.Field
 	maxRows       int
 	timeout, poll time.Duration
-	slots         slots
 }
 
 func newQuery(spec source.Spec) (*query, error) {
 	ref := spec.Source.SQL
-	s := &query{spec: spec, maxRows: defaultMaxRows, timeout: defaultTimeout, poll: defaultPoll, slots: make(slots, maxOwn)}
+	s := &query{spec: spec, maxRows: defaultMaxRows, timeout: defaultTimeout, poll: defaultPoll}
 	if ref.MaxRows != nil {
 		s.maxRows = int(*ref.MaxRows)
 	}
@@ -136,10 +135,7 @@ func (s *query) Read(ctx context.Context, params source.Params) (source.Content,
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	out := &table{format: format, redactor: s.spec.Redactor, maxRows: s.maxRows, limit: s.spec.Limit}
-	if err = s.slots.take(ctx); err == nil {
-		defer s.slots.give()
-		err = s.database.run(ctx, stmt, out)
-	}
+	err = s.database.run(ctx, stmt, out)
 	// A socket's or the server's own clock may strike just before the context's.
 	deadline, _ := ctx.Deadline()
 	switch {
