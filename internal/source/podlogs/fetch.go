@@ -77,7 +77,8 @@ func (p *podLogs) fetch(ctx context.Context, s stream, streams int) window {
 	w.stream = s
 	switch {
 	case err == nil:
-	case apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "nodes"):
+	// A kubelet that refuses the API server is one node's fault, and no lack of our rights.
+	case apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "resource=nodes"):
 		w.err = kubewatch.Explain(err, corev1.Resource("pods/log"), s.pod.Namespace)
 	case apierrors.IsBadRequest(err):
 		// The kubelet says here that a container is waiting, or was never restarted.

@@ -1,0 +1,214 @@
+package podlogs
+
+import (
+	"encoding/base64"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/sourcetest"
+)
+
+const usesDB = "spec: {containers: [{name: app, envFrom: [{secretRef: {name: db}}]}]}"
+
+func (f *fixture) secret(name, value string) {
+	f.Helper()
+	f.apply(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: %s}\ndata: {k: %q}", name, base64.StdEncoding.EncodeToString([]byte(value))))
+}
+
+func TestRedactsEverySecretThatThePodUses(t *testing.T) {
+	f := newFixture(t)
+	app := f.runPod("web-0", `spec:
+  imagePullSecrets: [{name: pull}]
+  initContainers: [{name: setup, envFrom: [{secretRef: {name: init}}]}]
+  containers:
+  - name: app
+    env: [{name: A, valueFrom: {secretKeyRef: {name: env, key: k}}}]
+    envFrom: [{secretRef: {name: from}}, {secretRef: {name: absent, optional: true}}]
+  volumes:
+  - {name: a, secret: {secretName: volume}}
+  - {name: b, projected: {sources: [{secret: {name: projected}}]}}
+  - {name: c, csi: {driver: d.example, nodePublishSecretRef: {name: csi}}}`).Container("app")
+	names := []string{"pull", "init", "env", "from", "volume", "projected", "csi"}
+	for _, name := range append(names, "unused") {
+		value := "of/" + name
+		f.secret(name, value)
+		app.Log(value + " " + url.QueryEscape(value))
+	}
+	content := f.expect(f.source("name: web-0", "redact: {builtins: Disabled}"), nil, strings.Repeat("[REDACTED] [REDACTED]\n", len(names))+"of/unused of%2Funused\n")
+	if content.Redactions != 2*len(names) || !content.Redacted {
+		t.Errorf("counted %d redactions", content.Redactions)
+	}
+}
+
+func TestEscapesAndOddBytesHideNoValue(t *testing.T) {
+	f := newFixture(t)
+	f.secret("db", "first\x01\xffhalf")
+	f.runPod("web-0", usesDB).Container("app").Log("first\x01\xffhalf", "fir\x1b[1mst\x01\xffha\x1b[0mlf", "\x1b[36mpassword\x1b[0m=abc")
+	f.expect(f.source("name: web-0"), nil, "[REDACTED]\n[REDACTED]\npassword=[REDACTED]\n")
+}
+
+func TestValuesOutliveTheirSecretAndTheirResource(t *testing.T) {
+	f := newFixture(t)
+	f.secret("db", "value-1")
+	app := f.runPod("web-0", usesDB).Container("app")
+	app.Log("value-1 value-2 value-3")
+
+	// No read happens before the Secret is gone: only Lists, as the registry makes them.
+	first := f.source("name: web-0")
+	w := f.watch(f.Context(), first, source.Scope{})
+	memory, name := first.(*podLogs).secrets, types.NamespacedName{Namespace: f.namespace, Name: "db"}
+	learnt := func(count int) func() error {
+		return func() error {
+			_, err := first.List(t.Context())
+			if values, _ := memory.recall(name); err == nil && len(values) != count {
+				err = fmt.Errorf("%d values are known", len(values))
+			}
+			return err
+		}
+	}
+	sourcetest.Eventually(t, learnt(1))
+	f.secret("db", "value-2")
+	w.until(learnt(2))
+	f.must(cluster.Client.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: "db"}}))
+	f.expect(f.source("name: web-0"), nil, "[REDACTED] [REDACTED] value-3\n")
+}
+
+func TestALaggingWatchLeaksNoNewValue(t *testing.T) {
+	f := newFixture(t)
+	proxy, err := cluster.NewProxy(t.Context(), cluster.Config)
+	f.must(err)
+	defer proxy.Close()
+	f.connect(proxy.Config, patient)
+	app := f.runPod("web-0", usesDB).Container("app")
+	s := f.source("name: web-0")
+	f.expect(s, nil, "")
+
+	defer proxy.HoldWatches()()
+	f.secret("db", "brand-new")
+	app.Log("brand-new")
+	if content, err := s.Read(t.Context(), nil); err != nil || content.Data != "[REDACTED]\n" {
+		t.Errorf("got %q, %v", content.Data, err)
+	}
+}
+
+func TestMissingRightsRefuseTheLogsUntilTheyAreGiven(t *testing.T) {
+	f := newFixture(t)
+	grant := func(rules string) {
+		f.apply(`apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: r}
+rules: [{apiGroups: [""], resources: [pods], verbs: [list, watch]}, ` + rules + `]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: r}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: r}
+subjects: [{kind: ServiceAccount, name: operator}]`)
+	}
+	const logs = `{apiGroups: [""], resources: [pods/log], verbs: [get]}, `
+	grant("")
+	config, err := cluster.ServiceAccountConfig(t.Context(), f.namespace, "operator")
+	f.must(err)
+	f.connect(config, patient)
+	f.secret("db", "value-1")
+	f.run("plain").Log("plain")
+	f.runPod("web-0", usesDB).Container("app").Log("value-1")
+	plain, s := f.source("name: plain"), f.source("name: web-0")
+	f.refused(v1alpha1.ReasonForbidden, "pods/log", f.reading(plain, nil))
+
+	grant(logs)
+	f.expect(plain, nil, "plain\n")
+	f.refused(v1alpha1.ReasonForbidden, `Secret "db"`, f.reading(s, nil))
+	f.refused(v1alpha1.ReasonForbidden, `Secret "db"`, f.listing(s))
+
+	grant(logs + `{apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}`)
+	f.expect(s, nil, "[REDACTED]\n")
+	grant(logs)
+	f.refused(v1alpha1.ReasonForbidden, `Secret "db"`, f.reading(s, nil))
+}
+
+func TestMemoryRefusesRatherThanForgets(t *testing.T) {
+	m := newSecretMemory()
+	rotate := func(namespace, name string, times int) error {
+		key := types.NamespacedName{Namespace: namespace, Name: name}
+		for i := range times {
+			m.learn(key, "", map[string][]byte{"k": fmt.Appendf(make([]byte, 1e6), "%d", i)})
+		}
+		_, err := m.recall(key)
+		return err
+	}
+	if err := rotate("a", "busy", 5); sourcetest.Reason(err) != source.ReasonRefused || rotate("a", "busy", 1) == nil {
+		t.Errorf("past a Secret's room: %v", err)
+	}
+	for i := range 4 {
+		if err := rotate("a", fmt.Sprint(i), 4); err != nil {
+			t.Errorf("within the namespace's room: %v", err)
+		}
+	}
+	if rotate("a", "one-more", 1) == nil || rotate("b", "elsewhere", 1) != nil {
+		t.Error("a namespace's room must bind that namespace alone")
+	}
+}
+
+// The kubelet's answer is cut here as a tail would cut it: at any line, or within one.
+func TestNoCutOrFilterShowsPartOfAValue(t *testing.T) {
+	f := newFixture(t)
+	rng := rand.New(rand.NewPCG(2, 2))
+	// Nothing else in the log is made of these letters.
+	const marks = "QWXYJ"
+	random := func(n int) string {
+		b := make([]byte, n)
+		for i := range b {
+			b[i] = marks[rng.IntN(len(marks))]
+		}
+		return string(b)
+	}
+	for range 60 {
+		value := random(6 + rng.IntN(400))
+		var log strings.Builder
+		for range 4 {
+			for _, text := range []string{
+				"-----BEGIN " + "PRIVATE KEY-----", random(64), random(64), random(12), "-----END " + "PRIVATE KEY-----",
+				"password=" + random(20), "using " + value,
+				// Values that straddle the cuts of a long line, after redaction and before it.
+				strings.Repeat(".", maxLine-rng.IntN(400)) + value,
+				strings.Repeat("\x00", maxRawLine-rng.IntN(400)) + value,
+			} {
+				log.WriteString("2026-01-02T03:04:05.000000000Z " + text + "\n")
+			}
+		}
+		w, err := readWindow(strings.NewReader(log.String()[rng.IntN(log.Len()):]), 1, fetchRoom)
+		f.must(err)
+		w.stream = stream{f.pod("web-0", "{}"), "app"}
+		include := []string{"", value[:3]}[rng.IntN(2)]
+		p := f.source(fmt.Sprintf("name: web-0, timestamps: true, tailLines: %d, include: '%s'", 1+rng.IntN(40), include), fmt.Sprint("maxSize: ", 1+rng.IntN(1<<rng.IntN(17)))).(*podLogs)
+		content := p.render([]window{w}, 1, p.spec.Redactor.WithValues(value))
+		if i := strings.IndexAny(strings.ReplaceAll(content.Data, "KEY", ""), marks); i >= 0 || len(content.Data) > p.spec.Limit {
+			t.Fatalf("%d bytes for a limit of %d, with a value at %d: %.200q", len(content.Data), p.spec.Limit, i, content.Data[max(i-50, 0):])
+		}
+		if include != "" && strings.Contains(content.Data, redact.Placeholder) {
+			t.Fatalf("a filter confirmed a guess: %.200q", content.Data)
+		}
+	}
+}
+
+func TestAKeyBlockGoesAcrossPrefixesAndTheTailsEdge(t *testing.T) {
+	f := newFixture(t)
+	a, b := f.run("a"), f.run("b")
+	for _, text := range []string{"-----BEGIN EC " + "PRIVATE KEY-----", "c2VjcmV0", "c2VjcmV0", "-----END EC " + "PRIVATE KEY-----"} {
+		a.LogAt(time.Now(), "INFO "+text+"\n")
+		b.Log("tick")
+	}
+	f.expect(f.source("selector: {matchLabels: {app: web}}, tailLines: 4"), nil, strings.Repeat("[a/app] [REDACTED]\n[b/app] tick\n", 2))
+}
