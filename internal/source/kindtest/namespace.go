@@ -19,7 +19,8 @@ import (
 	"github.com/mcpres/mcpres/internal/source/sourcetest"
 )
 
-const cacheBytes = 64 << 20
+// CacheBytes bounds the cached bodies of a Namespace.
+const CacheBytes = 64 << 20
 
 // Cluster is the package's control plane, while Main runs.
 var Cluster *localcluster.Cluster
@@ -67,7 +68,7 @@ func (n *Namespace) WatchAs(config *rest.Config) {
 		n.t.Fatal(err)
 	}
 	n.t.Cleanup(n.Proxy.Close)
-	if n.Watches, err = kubewatch.New(n.Proxy.Config, cacheBytes); err != nil {
+	if n.Watches, err = kubewatch.New(n.Proxy.Config, CacheBytes); err != nil {
 		n.t.Fatal(err)
 	}
 	n.t.Cleanup(n.Watches.Close)

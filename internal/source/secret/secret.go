@@ -2,6 +2,7 @@
 package secret
 
 import (
+	"bytes"
 	"context"
 	"crypto/x509"
 	"encoding/pem"
@@ -101,6 +102,7 @@ func summarize(secret *corev1.Secret) summary {
 
 // describe returns the first certificate of a PEM bundle, or nil.
 func describe(bundle []byte) *certificate {
+	bundle = bytes.TrimPrefix(bundle, []byte("\uFEFF"))
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "CERTIFICATE" {
 			continue
