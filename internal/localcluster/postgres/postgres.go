@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -34,15 +33,14 @@ const (
 	nobody = 65534
 )
 
-// supervise runs a server until its own input closes, and then removes the directory $1. So nothing
+// sweep waits for its input to close, then ends the server and removes the directory $1. So nothing
 // is left even if this process is killed.
-const supervise = `trap '' INT TERM HUP
+const sweep = `trap '' INT TERM HUP
 dir=$1
-shift
-"$@" </dev/null >"$dir/log" 2>&1 &
 read -r _
-kill -INT $!
-wait
+if [ -f "$dir/data/postmaster.pid" ] && read -r pid <"$dir/data/postmaster.pid" && kill -QUIT "$pid"; then
+  for _ in 1 2 3 4 5 6 7 8 9 10; do [ -f "$dir/data/postmaster.pid" ] && sleep 1; done
+fi
 rm -rf "$dir"`
 
 // Server is a running PostgreSQL. It asks for passwords, and takes connections with TLS and without.
@@ -55,6 +53,7 @@ type Server struct {
 	CA string
 
 	dir       string
+	process   *exec.Cmd
 	stop      func() error
 	databases atomic.Int32
 }
@@ -68,7 +67,21 @@ func Start(ctx context.Context) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Password: rand.Text(), dir: dir, stop: func() error { return os.RemoveAll(dir) }}
+	sweeper := exec.CommandContext(context.WithoutCancel(ctx), "sh", "-c", sweep, "sweep", dir)
+	lifeline, err := sweeper.StdinPipe()
+	if err == nil {
+		err = sweeper.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
+	s := &Server{Password: rand.Text(), dir: dir}
+	s.stop = sync.OnceValue(func() error {
+		if s.process != nil && s.process.Process.Signal(syscall.SIGINT) == nil {
+			_ = s.process.Wait() // How a server that is being discarded ends does not matter.
+		}
+		return errors.Join(lifeline.Close(), sweeper.Wait())
+	})
 	if err := s.start(ctx); err != nil {
 		log, _ := os.ReadFile(filepath.Join(dir, "log"))
 		return nil, errors.Join(fmt.Errorf("starting PostgreSQL: %w\n%s", err, log), s.Stop())
@@ -94,18 +107,19 @@ func (s *Server) start(ctx context.Context) error {
 	if s.Port, err = freePort(ctx); err != nil {
 		return err
 	}
-	supervisor := s.command(context.WithoutCancel(ctx), "sh", "-c", supervise, "supervise", s.dir,
-		filepath.Join(bin, "postgres"), "-D", "data", "-h", Host, "-p", strconv.Itoa(int(s.Port)),
+	log, err := os.Create(filepath.Join(s.dir, "log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	process := s.command(context.WithoutCancel(ctx), filepath.Join(bin, "postgres"), "-D", "data", "-h", Host, "-p", strconv.Itoa(int(s.Port)),
 		"--unix_socket_directories=", "--fsync=off", "--shared_buffers=16MB",
 		"--ssl=on", "--ssl_cert_file=../tls.crt", "--ssl_key_file=../tls.key")
-	var lifeline io.Closer
-	if lifeline, err = supervisor.StdinPipe(); err != nil {
+	process.Stderr = log
+	if err := process.Start(); err != nil {
 		return err
 	}
-	if err := supervisor.Start(); err != nil {
-		return err
-	}
-	s.stop = sync.OnceValue(func() error { return errors.Join(lifeline.Close(), supervisor.Wait()) })
+	s.process = process
 
 	if wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		_, err = s.Exec(ctx, "postgres", "SELECT 1")
@@ -123,14 +137,20 @@ func (s *Server) writeFiles() error {
 	}
 	s.CA = string(certificates)
 	for name, data := range map[string][]byte{"password": []byte(s.Password), "tls.crt": certificates, "tls.key": key} {
-		if err := os.WriteFile(filepath.Join(s.dir, name), data, 0o600); err != nil {
+		path := filepath.Join(s.dir, name)
+		if err := errors.Join(os.WriteFile(path, data, 0o600), handOver(path)); err != nil {
 			return err
 		}
 	}
-	if os.Geteuid() == 0 {
-		_, err = programs.Output(exec.Command("chown", "-R", fmt.Sprintf("%[1]d:%[1]d", nobody), s.dir)) //nolint:noctx // It takes a moment.
+	return handOver(s.dir)
+}
+
+// handOver gives a file to the server's user.
+func handOver(path string) error {
+	if os.Geteuid() != 0 {
+		return nil
 	}
-	return err
+	return os.Chown(path, nobody, nobody)
 }
 
 func (s *Server) command(ctx context.Context, program string, args ...string) *exec.Cmd {

@@ -12,30 +12,33 @@ import (
 	"github.com/mcpres/mcpres/internal/localcluster/programs"
 )
 
-// locate returns the directory of initdb and postgres, installing them if need be. A copy for a user
-// who cannot reach this one's cache goes into scratch.
+// locate returns the directory of initdb and postgres, installing them if need be.
 func locate(ctx context.Context, scratch string) (string, error) {
 	if dir := installed(); dir != "" {
 		return dir, nil
 	}
-	dir, err := programs.Conda(ctx, "postgresql")
-	switch {
-	case err == nil && os.Geteuid() == 0:
+	const advice = "install PostgreSQL and put initdb on PATH, or install micromamba"
+	if os.Geteuid() != 0 {
+		dir, err := programs.Conda(ctx, "postgresql")
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", advice, err)
+		}
+		return dir, nil
+	}
+	if micromamba, err := exec.LookPath("micromamba"); err == nil {
+		// The server's user cannot reach root's cache, and conda's PostgreSQL cannot be moved.
 		prefix := filepath.Join(scratch, "prefix")
-		_, err := programs.Output(exec.CommandContext(ctx, "cp", "-R", "-P", filepath.Dir(dir), prefix))
+		_, err := programs.Output(exec.CommandContext(ctx, micromamba,
+			"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", "postgresql"))
 		return filepath.Join(prefix, "bin"), err
-	case !errors.Is(err, programs.ErrNoMicromamba):
-		return dir, err
-	case os.Geteuid() != 0:
-		return "", errors.New("PostgreSQL is missing: install it and put initdb on PATH, or install micromamba")
 	}
 	if err := installWithApt(ctx); err != nil {
-		return "", fmt.Errorf("PostgreSQL is missing: install it and put initdb on PATH, or install micromamba: %w", err)
+		return "", fmt.Errorf("%s: %w", advice, err)
 	}
-	if dir = installed(); dir == "" {
-		return "", errors.New("apt-get installed postgresql, but no initdb")
+	if dir := installed(); dir != "" {
+		return dir, nil
 	}
-	return dir, nil
+	return "", errors.New(advice + ": apt-get brought no initdb")
 }
 
 func installed() string {

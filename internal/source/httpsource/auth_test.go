@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/source/sourcetest"
 )
@@ -121,17 +122,20 @@ func TestTheServerIsVerifiedByTheCurrentCA(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for ref, manifest := range map[string]string{"configMapKeyRef": "kind: ConfigMap\ndata", "secretKeyRef": "kind: Secret\nstringData"} {
-		s := f.source("source: {http: {url: SERVER, ca: {" + ref + ": {name: ca, key: ca.crt}}}}")
-		readWith := func(bundle string, check func(error) error) {
-			f.apply(fmt.Sprintf("apiVersion: v1\nmetadata: {name: ca}\n%s: {ca.crt: %q}", manifest, bundle))
-			sourcetest.Eventually(t, func() error {
-				_, err := s.Read(t.Context(), nil)
-				return check(err)
-			})
+	for _, c := range []struct {
+		kind      kubewatch.Kind[kubewatch.Meta]
+		ref, data string
+	}{{kubewatch.ConfigMaps, "configMapKeyRef", "data"}, {kubewatch.Secrets, "secretKeyRef", "stringData"}} {
+		s := f.source("source: {http: {url: SERVER, ca: {" + c.ref + ": {name: ca, key: ca.crt}}}}")
+		readWith := func(bundle string) error {
+			f.apply(c.kind, "ca", fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: ca}\n%s: {ca.crt: %q}", c.kind.Noun, c.data, bundle))
+			_, err := s.Read(t.Context(), nil)
+			return err
 		}
-		readWith("none", func(err error) error { return fails(err, v1alpha1.ReasonKeyNotFound, "PEM certificate") })
-		readWith(right, func(err error) error { return err })
-		readWith(string(wrong), func(err error) error { return fails(err, source.ReasonRefused, "TLS certificate") })
+		wantFailure(t, readWith("none"), v1alpha1.ReasonKeyNotFound, "PEM certificate")
+		if err := readWith(right); err != nil {
+			t.Error(err)
+		}
+		wantFailure(t, readWith(string(wrong)), source.ReasonRefused, "TLS certificate")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
@@ -95,17 +96,30 @@ func (f *fixture) read(spec string) (source.Content, error) {
 	return f.source(spec).Read(f.Context(), nil)
 }
 
-func (f *fixture) apply(manifest string) {
+// apply applies an object and waits until the watch has it, whose first list may be stale.
+func (f *fixture) apply(kind kubewatch.Kind[kubewatch.Meta], name, manifest string) {
 	f.Helper()
 	if err := cluster.ApplyYAML(f.Context(), f.namespace, manifest); err != nil {
 		f.Fatal(err)
 	}
+	live, err := watches.Dynamic.Resource(kind.Resource).Namespace(f.namespace).Get(f.Context(), name, metav1.GetOptions{})
+	if err != nil {
+		f.Fatal(err)
+	}
+	set := kubewatch.Open(f.Context(), watches, kind, f.namespace)
+	sourcetest.Eventually(f.T, func() error {
+		seen, err := set.Get(f.Context(), name)
+		if err == nil && seen.ResourceVersion != live.GetResourceVersion() {
+			err = fmt.Errorf("the watch has an older %s", name)
+		}
+		return err
+	})
 }
 
 // secret applies a Secret, whose data is the inside of a YAML mapping.
 func (f *fixture) secret(name, hosts, data string) {
 	f.Helper()
-	f.apply(fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: %s, annotations: {%s: %q}}\nstringData: {%s}",
+	f.apply(kubewatch.Secrets, name, fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: %s, annotations: {%s: %q}}\nstringData: {%s}",
 		name, v1alpha1.AllowedHostsAnnotation, hosts, data))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/ncruces/go-sqlite3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
@@ -139,11 +140,31 @@ func (f *fixture) must(err error) {
 	}
 }
 
+// apply applies an object and waits until the watch has it, whose first list may be stale.
+func (f *fixture) apply(kind kubewatch.Kind[kubewatch.Meta], name, manifest string) {
+	f.Helper()
+	if err := cluster.ApplyYAML(f.Context(), f.namespace, manifest); err != nil {
+		f.Fatal(err)
+	}
+	live, err := watches.Dynamic.Resource(kind.Resource).Namespace(f.namespace).Get(f.Context(), name, metav1.GetOptions{})
+	if err != nil {
+		f.Fatal(err)
+	}
+	set := kubewatch.Open(f.Context(), watches, kind, f.namespace)
+	sourcetest.Eventually(f.T, func() error {
+		seen, err := set.Get(f.Context(), name)
+		if err == nil && seen.ResourceVersion != live.GetResourceVersion() {
+			err = fmt.Errorf("the watch has an older %s", name)
+		}
+		return err
+	})
+}
+
 func (f *fixture) secret(hosts, username, password string) {
 	f.Helper()
-	f.must(cluster.ApplyYAML(f.Context(), f.namespace, fmt.Sprintf(
+	f.apply(kubewatch.Secrets, "reader", fmt.Sprintf(
 		"apiVersion: v1\nkind: Secret\nmetadata: {name: reader, annotations: {%s: %q}}\nstringData: {username: %q, password: %q}",
-		v1alpha1.AllowedHostsAnnotation, hosts, username, password)))
+		v1alpha1.AllowedHostsAnnotation, hosts, username, password))
 }
 
 // resource has the query, and the further fields of sql and of spec, as the insides of YAML mappings.

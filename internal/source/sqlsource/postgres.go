@@ -36,7 +36,7 @@ func newPostgres(ctx context.Context, cluster *kubewatch.Cluster, grants *egress
 		own:    make(slots, maxOwn),
 	}
 	if ref.Port != nil {
-		db.target.port = uint16(*ref.Port) //nolint:gosec // The CRD bounds it.
+		db.target.port = uint16(*ref.Port)
 	}
 	// No session stays logged in with a credential that has been replaced or withdrawn.
 	db.onChange(ctx, func() { db.keep(nil) })

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -109,7 +110,7 @@ func explainRun(err error) error {
 	case state == "42501":
 		return source.Errorf(source.ReasonRefused, "the database role lacks a privilege that sql.query needs; grant it SELECT on the tables and USAGE on their schema")
 	// Connection, conflict, resources, locks, and an operator's intervention.
-	case strings.Contains("08 40 53 55 57", state[:2]):
+	case slices.Contains([]string{"08", "40", "53", "55", "57"}, state[:2]):
 		return source.Errorf(v1alpha1.ReasonSourceUnavailable, "the database gave up on the query (SQLSTATE %s); try again", state)
 	default:
 		return source.Errorf(source.ReasonRefused, "the query failed with SQLSTATE %s; the message may quote data, so it stands only in the database's log", state)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/egress"
+	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/localcluster/postgres"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/source/sourcetest"
@@ -157,7 +158,7 @@ func TestPostgresSSLModes(t *testing.T) {
 	f := onPostgres(t)
 	wrong, _, err := cert.GenerateSelfSignedCertKey(postgres.Host, nil, nil)
 	f.must(err)
-	f.must(cluster.ApplyYAML(t.Context(), f.namespace, fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ca}\ndata: {right: %q, wrong: %q}", server.CA, wrong)))
+	f.apply(kubewatch.ConfigMaps, "ca", fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ca}\ndata: {right: %q, wrong: %q}", server.CA, wrong))
 	f.secret("localhost 127.0.0.1", f.login.Username, f.login.Password)
 	const query = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
 	for _, c := range []struct{ mode, host, ca, want string }{

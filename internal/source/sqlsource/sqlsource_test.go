@@ -106,6 +106,11 @@ func TestEveryFormatIsRedactedAlike(t *testing.T) {
 			}
 		}
 		f.wantRows("SELECT password FROM users ORDER BY id", "format: text", "password\n[REDACTED]\nNULL\n[REDACTED]\n")
+		f.wantRows("SELECT 'none' AS password", "format: text", "password\n[REDACTED]\n")
+		f.wantRows("SELECT 'SMTP_PASSWORD' AS name, 'pear' AS value", "format: text", "name\tvalue\nSMTP_PASSWORD\t[REDACTED]\n")
+		if f.target.Postgres != nil {
+			f.wantRows(`SELECT '{"a": "pear"}'::jsonb AS password, true AS has_password`, "format: text", "password\thas_password\n[REDACTED]\ttrue\n")
+		}
 	})
 }
 

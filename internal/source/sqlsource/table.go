@@ -19,8 +19,10 @@ type table struct {
 
 	// names are the database's, and columns are those served.
 	names, columns []string
-	rows           []string
-	size           int
+	// hidden marks the columns whose name announces a credential.
+	hidden []bool
+	rows   []string
+	size   int
 	// redactions[n] is the count for the columns and the first n rows.
 	redactions []int
 	// exceeded names the limit that made the table refuse a row.
@@ -37,6 +39,7 @@ func (t *table) begin(names []string) {
 	t.names, t.columns, t.redactions = names, make([]string, len(names)), []int{0}
 	taken := map[string]bool{}
 	for i, name := range names {
+		t.hidden = append(t.hidden, t.hides(name) && !t.hides("column"))
 		name, count := t.redactor.Text(name)
 		t.redactions[0] += count
 		name = strings.Map(func(r rune) rune {
@@ -51,6 +54,12 @@ func (t *table) begin(names []string) {
 		}
 		t.columns[i], taken[column] = column, true
 	}
+}
+
+// hides reports whether the redactor removes a harmless word that stands under this name.
+func (t *table) hides(name string) bool {
+	object, _ := t.redactor.Document(jsonRow([]string{name}, []cell{{textCell, "plum"}}), source.JSON)
+	return !strings.HasSuffix(object, `"plum"}`)
 }
 
 // add takes a row, and reports whether another is welcome.
@@ -79,9 +88,11 @@ func (t *table) redact(cells []cell) (total int) {
 		if c.kind == nullCell {
 			continue
 		}
+		// A boolean such as has_password is no credential.
+		hidden := t.hidden[i] && c != cell{literalCell, "true"} && c != cell{literalCell, "false"}
 		redacted, err := source.Spec{Redactor: t.redactor}.Redacted(source.Content{Data: c.value})
 		switch {
-		case err != nil || c.kind == bytesCell && redacted.Redactions > 0:
+		case hidden || err != nil || c.kind == bytesCell && redacted.Redactions > 0:
 			cells[i], redacted.Redactions = cell{textCell, redact.Placeholder}, 1
 		case c.kind == literalCell && redacted.Redactions > 0:
 			cells[i] = literalOrText([]byte(redacted.Data))
@@ -90,12 +101,12 @@ func (t *table) redact(cells []cell) (total int) {
 		}
 		total += redacted.Redactions
 	}
-	return total + t.redactByName(cells)
+	return total + t.redactInContext(cells)
 }
 
-// redactByName hides what only its column's name, or the column before, marks as a credential. The
-// redactor knows that from JSON, so the row goes there and back.
-func (t *table) redactByName(cells []cell) int {
+// redactInContext hides what only the rest of its row marks as a credential, as in a table of names
+// and values. The redactor knows that from JSON, so the row goes there and back.
+func (t *table) redactInContext(cells []cell) int {
 	object, count := t.redactor.Document(jsonRow(t.names, cells), source.JSON)
 	if count == 0 {
 		return 0
