@@ -175,3 +175,28 @@ func FuzzRedactor(f *testing.F) {
 		}
 	})
 }
+
+// Texts made of the rules' own vocabulary reach corners that random bytes do not.
+func TestAnyMixOfSyntaxIsSurvived(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 5))
+	r := mustNew(t, true)
+	words := append(strings.Fields(`password token --token TOKEN Authorization cookie auth key name value Bearer Basic
+		= : := %3D " " ' \" \\ \n \u00e9 [ ] { } < > </ <![CDATA[ , ; & ! # | - :// @ @tcp( / é x 1 b true """ eyJhbGciOiJ .`),
+		" ", " ", "\n", "\n  ", "\r\n", ": ", "- ", Placeholder, beginKey, endKey, bodyLine, encodedPEM, "identified by ")
+	for range 100000 {
+		var b strings.Builder
+		for range 1 + rng.IntN(12) {
+			b.WriteString(words[rng.IntN(len(words))])
+		}
+		in := b.String()
+		if got, _ := r.Text(in); !utf8.ValidString(got) {
+			t.Fatalf("Text(%q) = %q", in, got)
+		}
+		if got, count := r.Document(in, "application/yaml"); count > 0 {
+			_, before := parseYAML(in)
+			if _, after := parseYAML(got); before && !after {
+				t.Errorf("Document(%q) = %q, which does not parse", in, got)
+			}
+		}
+	}
+}
