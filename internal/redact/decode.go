@@ -62,7 +62,7 @@ func (d decoded) offset(i int) int {
 
 func percentEscape(out []byte, s string) ([]byte, int) {
 	if b, ok := hexAt(s, 1, 2); ok {
-		return append(out, byte(b)), 3 //nolint:gosec // Two hex digits fit.
+		return append(out, byte(b)), 3
 	}
 	return out, 0
 }
@@ -75,7 +75,7 @@ func backslashEscape(out []byte, s string) ([]byte, int) {
 	switch at(s, 1) {
 	case 'x':
 		if b, ok := hexAt(s, 2, 2); ok {
-			return append(out, byte(b)), 4 //nolint:gosec // Two hex digits fit.
+			return append(out, byte(b)), 4
 		}
 	case 'u':
 		r, ok := hexAt(s, 2, 4)

@@ -91,10 +91,12 @@ func (sc scalar) redact(text string, parts []span) (out string, count int) {
 		}
 		sp.end = spaces.skipBack(text, sp.end)
 		// An escape sequence goes whole or not at all.
-		for next := 0; boundary < sp.end; boundary = next {
-			if next = boundary + sc.unitLength(text[boundary:]); boundary < sp.start && sp.start < next {
+		for boundary < sp.end {
+			next := boundary + sc.unitLength(text[boundary:])
+			if boundary < sp.start && sp.start < next {
 				sp.start = boundary
 			}
+			boundary = next
 		}
 		sp.end = min(boundary, len(text))
 		if sc.style != verbatim && (sc.style != doubleQuoted || !strings.HasSuffix(sp.quote, `\"`)) &&

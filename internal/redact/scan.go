@@ -54,7 +54,7 @@ func indexTriggers() (*[1 << 14]uint8, [][]trigger) {
 		for _, t := range r.triggers {
 			hash := trigramHash(uint32(t[0])<<16 | uint32(t[1])<<8 | uint32(t[2]))
 			if index[hash] == 0 {
-				index[hash] = uint8(len(lists)) //nolint:gosec // There are well under 256 triggers.
+				index[hash] = uint8(len(lists))
 				lists = append(lists, nil)
 			}
 			lists[index[hash]] = append(lists[index[hash]], trigger{t, n})

@@ -224,30 +224,25 @@ func startsPair(s string, i int) bool {
 // the next field follows or the word is over, for passwords hold punctuation too.
 func wordEnd(s string, i int) int {
 	end, open := i, 0
-scan:
 	for ; end < len(s) && !spaces[s[end]]; end++ {
+		over := false
 		switch s[end] {
 		case '(', '[', '{', '<':
-			if strings.HasPrefix(s[end:], "</") {
-				break scan
-			}
 			open++
-		case '&', ';', ',':
-			if startsPair(s, end+1) || s[end] == ',' && quoteAt(s, end+1) != "" || endsWord(s, end) {
-				break scan
-			}
-		case '%':
-			if strings.HasPrefix(s[end:], "%26") && at(s, i-3) == '%' {
-				break scan
-			}
+			over = strings.HasPrefix(s[end:], "</")
 		case ')', ']', '}', '>':
-			if open--; open < 0 && endsWord(s, end) {
-				break scan
-			}
+			open--
+			over = open < 0 && endsWord(s, end)
+		case '&', ';', ',':
+			over = startsPair(s, end+1) || s[end] == ',' && quoteAt(s, end+1) != "" || endsWord(s, end)
+		case '%':
+			// After an encoded equals sign, the ampersand is encoded too.
+			over = strings.HasPrefix(s[end:], "%26") && at(s, i-3) == '%'
 		case '"', '\'', '`':
-			if endsWord(s, end) || at(s, end+1) == ',' && quoteAt(s, end+2) != "" {
-				break scan
-			}
+			over = endsWord(s, end) || at(s, end+1) == ',' && quoteAt(s, end+2) != ""
+		}
+		if over {
+			break
 		}
 	}
 	return end
