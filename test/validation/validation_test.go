@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -43,9 +44,8 @@ func eachManifest(t *testing.T, folder string, check func(t *testing.T, manifest
 				t.Fatalf("%s: %d objects, %v in:\n%s", path, len(objects), err, manifest)
 			}
 			object := objects[0]
-			object.SetNamespace("default")
 			t.Run(strings.TrimSuffix(filepath.Base(path), ".yaml")+"/"+object.GetName(), func(t *testing.T) {
-				check(t, manifest, cluster.Client.Create(t.Context(), object, client.DryRunAll, client.FieldValidation("Strict")))
+				check(t, manifest, submit(t, object))
 			})
 		}
 	}
@@ -77,4 +77,44 @@ func TestRefusesBadManifestsNamingTheField(t *testing.T) {
 			t.Errorf("want %s, got: %s", want, message)
 		}
 	})
+}
+
+func TestAcceptsTheManifestsInTheDocs(t *testing.T) {
+	block := regexp.MustCompile("(?ms)^```yaml\n(.*?)^```$")
+	var pages []string
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md"} {
+		found, _ := filepath.Glob(filepath.Join(cluster.Root, pattern))
+		pages = append(pages, found...)
+	}
+	checked := 0
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range block.FindAllStringSubmatch(string(text), -1) {
+			objects, err := localcluster.DecodeYAML(match[1])
+			if err != nil && strings.Contains(match[1], "\nkind: McpResource\n") {
+				t.Errorf("%s: %v", page, err)
+			}
+			for _, object := range objects {
+				if object.GetKind() != "McpResource" {
+					continue
+				}
+				checked++
+				if err := submit(t, object); err != nil {
+					t.Errorf("%s: %v", page, err)
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("the docs hold no McpResource")
+	}
+}
+
+// submit returns the API server's answer to an object, which it does not store.
+func submit(t *testing.T, object client.Object) error {
+	object.SetNamespace("default")
+	return cluster.Client.Create(t.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))
 }
