@@ -22,19 +22,19 @@ const (
 	regularFile fs.FileMode = 0
 )
 
-// notServed says why a path counts as missing. It completes "PATH in volume NAME ...".
-type notServed string
+// notServedError says why a path counts as missing. It completes "PATH in volume NAME ...".
+type notServedError string
 
-func (n notServed) Error() string { return string(n) }
+func (n notServedError) Error() string { return string(n) }
 
 const (
-	errHidden     notServed = "is hidden, like every name that starts with a dot"
-	errHiddenLink notServed = "is a link to a hidden entry"
-	errEscapes    notServed = "is a link that is absolute or leads out of the volume"
-	errLoops      notServed = "is a link that leads through too many others"
-	errIsDir      notServed = "is a directory, not a file"
-	errNotDir     notServed = "is not a directory"
-	errSpecial    notServed = "is not a regular file"
+	errHidden     notServedError = "is hidden, like every name that starts with a dot"
+	errHiddenLink notServedError = "is a link to a hidden entry"
+	errEscapes    notServedError = "is a link that is absolute or leads out of the volume"
+	errLoops      notServedError = "is a link that leads through too many others"
+	errIsDir      notServedError = "is a directory, not a file"
+	errNotDir     notServedError = "is not a directory"
+	errSpecial    notServedError = "is not a regular file"
 )
 
 // Hidden reports whether a part of name starts with a dot, as ".." does too.

@@ -61,7 +61,7 @@ func (v Volume) openRoot() (*os.Root, error) {
 
 // Explain turns a failure to open or read path into an error that is safe to show.
 func (v Volume) Explain(path string, err error) error {
-	if why, ok := errors.AsType[notServed](err); ok {
+	if why, ok := errors.AsType[notServedError](err); ok {
 		return source.Errorf(v1alpha1.ReasonSourceNotFound, "%.256q in volume %q %s", path, v.name, why)
 	}
 	switch {

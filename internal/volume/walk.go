@@ -80,7 +80,7 @@ func (w *walk) visit(ctx context.Context, dir string, parents []string) error {
 		default:
 			err = w.visit(ctx, name, append(parents, resolved))
 		}
-		if _, refused := errors.AsType[notServed](err); err != nil && !refused && !unreachable(err) {
+		if _, refused := errors.AsType[notServedError](err); err != nil && !refused && !unreachable(err) {
 			return err
 		}
 	}
