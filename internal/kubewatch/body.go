@@ -19,23 +19,24 @@ import (
 // bodyOverhead is about what the cache spends on an entry besides its content.
 const bodyOverhead = 512
 
+// bodyKey holds no version, so that a new body takes the old one's place.
 type bodyKey struct {
 	resource        schema.GroupVersionResource
 	namespace, name string
 	uid             types.UID
-	version         string
 	view            reflect.Type
 }
 
 type body struct {
-	view any // of the key's view type
-	size int
+	view    any // of the key's view type
+	size    int
+	version string // that the watch had reported when the fetch began
 }
 
 func newBodyCache(bytes int64) *otter.Cache[bodyKey, body] {
 	return otter.Must(&otter.Options[bodyKey, body]{
 		MaximumWeight: uint64(max(bytes, 1)),
-		Weigher:       func(_ bodyKey, b body) uint32 { return uint32(b.size + bodyOverhead) }, //nolint:gosec // An object is a few MiB at most.
+		Weigher:       func(_ bodyKey, b body) uint32 { return uint32(b.size + bodyOverhead) },
 	})
 }
 
@@ -45,23 +46,37 @@ func newBodyCache(bytes int64) *otter.Cache[bodyKey, body] {
 func Body[V any](ctx context.Context, c *Cluster, resource schema.GroupVersionResource, object metav1.Object,
 	fetch func(ctx context.Context) (view V, size int, err error),
 ) (V, error) {
-	key := bodyKey{resource, object.GetNamespace(), object.GetName(), object.GetUID(), object.GetResourceVersion(), reflect.TypeFor[V]()}
-	found, err := c.bodies.Get(ctx, key, otter.LoaderFunc[bodyKey, body](func(ctx context.Context, _ bodyKey) (body, error) {
+	key := bodyKey{resource, object.GetNamespace(), object.GetName(), object.GetUID(), reflect.TypeFor[V]()}
+	version := object.GetResourceVersion()
+	load := otter.LoaderFunc[bodyKey, body](func(ctx context.Context, _ bodyKey) (body, error) {
 		// Others may be waiting for this fetch, so it outlives the caller who began it.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 		view, size, err := fetch(ctx)
-		return body{view, size}, err
-	}))
-	if err != nil {
+		return body{view, size, version}, err
+	})
+	for {
 		var none V
-		if apierrors.IsNotFound(err) {
+		found, err := c.bodies.Get(ctx, key, load)
+		switch {
+		case apierrors.IsNotFound(err):
 			return none, source.Errorf(v1alpha1.ReasonSourceNotFound, "%s/%s has been deleted", resource.Resource, object.GetName())
+		case err != nil:
+			return none, Explain(err, resource.GroupResource(), object.GetNamespace())
+		case found.version == version || number(found.version) > number(version):
+			return found.view.(V), nil
 		}
-		return none, Explain(err, resource.GroupResource(), object.GetNamespace())
+		c.bodies.ComputeIfPresent(key, func(held body) (body, otter.ComputeOp) {
+			if held.version == found.version {
+				return held, otter.InvalidateOp
+			}
+			return held, otter.CancelOp
+		})
 	}
-	return found.view.(V), nil
 }
+
+// CacheBytes returns the size of the cached bodies.
+func (c *Cluster) CacheBytes() uint64 { return c.bodies.WeightedSize() }
 
 // Explain turns a failed request for a resource into a *source.Error. One that is already passes.
 func Explain(err error, resource schema.GroupResource, namespace string) error {

@@ -54,9 +54,6 @@ func (c *Cluster) connect(config *rest.Config, httpClient *http.Client) (err err
 	return err
 }
 
-// Close stops the cache's upkeep. Watches end with the contexts that opened them.
-func (c *Cluster) Close() { c.bodies.StopAllGoroutines() }
-
 // Watches returns how many watches are open.
 func (c *Cluster) Watches() int {
 	c.mu.Lock()

@@ -61,6 +61,10 @@ func startMirror[T Object](ctx context.Context, c *Cluster, kind Kind[T], namesp
 	listWatch := kind.listWatch(c, namespace)
 	list := listWatch.ListWithContextFunc
 	listWatch.ListWithContextFunc = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		// "0" allows any old state, in which a source made just before its McpResource would be missing.
+		if options.ResourceVersion == "0" {
+			options.ResourceVersion = ""
+		}
 		objects, err := list(ctx, options)
 		if err != nil && ctx.Err() == nil {
 			m.fail(err)

@@ -120,3 +120,9 @@ func Poll(ctx context.Context, interval time.Duration, changed func()) {
 		}
 	}()
 }
+
+// Typed is a Source that knows its content's MIME type without reading it, so that lists show it.
+type Typed interface {
+	// MIMEType returns the type, or "". params may lack some variables, or all.
+	MIMEType(params Params) string
+}

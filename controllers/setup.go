@@ -1,0 +1,21 @@
+// Package controllers reconciles McpResources: into the registry on every replica, and into their
+// status on the leader.
+//
+// The package is part of the mcpres command. Its arguments are internal types, so it is of no use to
+// other modules.
+package controllers
+
+import (
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/mcpres/mcpres/internal/leader"
+	"github.com/mcpres/mcpres/internal/registry"
+)
+
+// Setup adds both controllers to a manager, whose own leader election must be off.
+func Setup(manager ctrl.Manager, registry *registry.Registry, lease *leader.Lease) error {
+	if err := setupRegistry(manager, registry); err != nil {
+		return err
+	}
+	return setupStatus(manager, registry, lease)
+}

@@ -1,0 +1,100 @@
+package access
+
+import (
+	"context"
+	"encoding/base64"
+	"iter"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/uri"
+)
+
+// Listed is an entry of a list: a concrete URI or a template.
+type Listed struct {
+	Entry    *registry.Entry
+	URI      string
+	MIMEType string
+	Template bool
+}
+
+// Cursor returns the cursor from which a list goes on after this entry. It holds nothing but what the
+// caller was shown, so it works on any replica. mcp-go insists on standard base64.
+func (l Listed) Cursor() string {
+	at := l.position()
+	return base64.StdEncoding.EncodeToString([]byte(at.key.Namespace + " " + at.key.Name + " " + at.uri))
+}
+
+// position is a place in the order of lists. A template comes before its instances.
+type position struct {
+	key registry.Key
+	uri string
+}
+
+func (l Listed) position() position {
+	if l.Template {
+		return position{key: l.Entry.Key}
+	}
+	return position{l.Entry.Key, l.URI}
+}
+
+// List returns, in order, the templates and the concrete URIs that the caller may read, from after
+// the cursor.
+func (g *Gate) List(ctx context.Context, caller Caller, cursor string) (iter.Seq[Listed], error) {
+	var after position
+	if cursor != "" {
+		decoded, err := base64.StdEncoding.DecodeString(cursor)
+		parts := strings.SplitN(string(decoded), " ", 3)
+		if err != nil || len(parts) != 3 {
+			return nil, g.refuse(ctx, event{caller: caller, action: "list"}, &Error{Code: Invalid, Message: "the cursor is not one that a list returned; start again without it"})
+		}
+		after = position{registry.Key{Namespace: parts[0], Name: parts[1]}, parts[2]}
+	}
+	seen, err := g.look(ctx, caller, "list")
+	return seen.after(after), err
+}
+
+func (v view) after(after position) iter.Seq[Listed] {
+	return func(yield func(Listed) bool) {
+		for _, shelf := range v {
+			from := sort.Search(len(shelf.Items), func(i int) bool { return registry.CompareKeys(shelf.Items[i].Entry.Key, after.key) >= 0 })
+			for _, item := range shelf.Items[from:] {
+				e, instances := item.Entry, item.Instances
+				if e.Key == after.key {
+					instances = instances[sort.Search(len(instances), func(i int) bool { return instances[i].URI > after.uri }):]
+				} else if !e.Template.Fixed() && !yield(Listed{Entry: e, URI: e.Template.String(), MIMEType: e.MIMEType(nil), Template: true}) {
+					return
+				}
+				for _, instance := range instances {
+					if !yield(Listed{Entry: e, URI: instance.URI, MIMEType: instance.MIMEType}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Complete returns the values of a template's variable that start with typed, in any letter case,
+// given the values already chosen. A template that the caller may not see has none.
+func (g *Gate) Complete(ctx context.Context, caller Caller, template, variable, typed string, chosen map[string]string) ([]string, error) {
+	seen, err := g.look(ctx, caller, "complete")
+	if err != nil {
+		return nil, err
+	}
+	if parsed, err := uri.Parse(template); err == nil {
+		template = parsed.String()
+	}
+	typed = strings.ToLower(typed)
+	for _, shelf := range seen {
+		for _, item := range shelf.Items {
+			if item.Entry.Template.String() == template {
+				values := g.registry.Values(item.Entry, variable, chosen)
+				return slices.DeleteFunc(values, func(value string) bool { return !strings.HasPrefix(strings.ToLower(value), typed) }), nil
+			}
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,47 @@
+// Package endpoint holds the settings of the MCP endpoint. They stand apart from package mcpserver so
+// that they can change without breaking a public API.
+package endpoint
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/mcpres/mcpres/internal/metrics"
+)
+
+// Options configure the endpoint.
+type Options struct {
+	// AllowedOrigins may call from a browser, besides loopback.
+	AllowedOrigins []string
+	// CheckHost refuses a Host that is neither loopback nor in AllowedHosts. It stands in for
+	// authentication against DNS rebinding.
+	CheckHost    bool
+	AllowedHosts []string
+	// OAuth is nil without OIDC.
+	OAuth *OAuth
+	// KeepAlive is how often a comment is written to a stream.
+	KeepAlive time.Duration
+
+	Replicas Replicas
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+}
+
+// OAuth is what clients need in order to log in.
+type OAuth struct {
+	// PublicURL is the endpoint's URL as they know it.
+	PublicURL *url.URL
+	Issuer    string
+	Scopes    []string
+}
+
+// Replicas finds the replica that holds a legacy session.
+type Replicas interface {
+	// Self returns this replica's tag, which holds no dot.
+	Self() string
+	// Find returns where another replica is and how to reach it, or nil if it is gone.
+	Find(ctx context.Context, tag string) (*url.URL, http.RoundTripper)
+}

@@ -1,0 +1,194 @@
+// Package operator wires the parts together and runs them. The serve command, the demo, the tests and
+// the benchmark all start mcpres through it. It alone knows every kind of source.
+package operator
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/access"
+	"github.com/mcpres/mcpres/internal/auth"
+	"github.com/mcpres/mcpres/internal/endpoint"
+	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/leader"
+	"github.com/mcpres/mcpres/internal/metrics"
+	"github.com/mcpres/mcpres/internal/peer"
+	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/configmap"
+	"github.com/mcpres/mcpres/internal/source/events"
+	"github.com/mcpres/mcpres/internal/source/file"
+	"github.com/mcpres/mcpres/internal/source/httpsource"
+	"github.com/mcpres/mcpres/internal/source/inline"
+	"github.com/mcpres/mcpres/internal/source/object"
+	"github.com/mcpres/mcpres/internal/source/podlogs"
+	"github.com/mcpres/mcpres/internal/source/secret"
+	"github.com/mcpres/mcpres/internal/source/sqlsource"
+	"github.com/mcpres/mcpres/internal/version"
+	"github.com/mcpres/mcpres/mcpserver"
+)
+
+// operator is one replica.
+type operator struct {
+	settings
+
+	log      *slog.Logger
+	metrics  *metrics.Metrics
+	cluster  *kubewatch.Cluster
+	registry *registry.Registry
+}
+
+func (o *operator) kinds() map[v1alpha1.SourceType]source.Kind {
+	return map[v1alpha1.SourceType]source.Kind{
+		v1alpha1.SourceTypeConfigMap: configmap.Kind(o.cluster),
+		v1alpha1.SourceTypeSecret:    secret.Kind(o.cluster),
+		v1alpha1.SourceTypePodLogs:   podlogs.Kind(o.cluster),
+		v1alpha1.SourceTypeObject:    object.Kind(o.cluster),
+		v1alpha1.SourceTypeEvents:    events.Kind(o.cluster),
+		v1alpha1.SourceTypeInline:    inline.Kind(),
+		v1alpha1.SourceTypeFile:      file.Kind(&o.Volumes),
+		v1alpha1.SourceTypeHTTP:      httpsource.Kind(o.cluster, &o.Egress),
+		v1alpha1.SourceTypeSQL:       sqlsource.Kind(o.cluster, &o.Egress, &o.Volumes),
+	}
+}
+
+// Logger returns the JSON logger that the options ask for.
+func (o Options) Logger() (*slog.Logger, error) {
+	s, err := o.settle()
+	if err != nil {
+		return nil, err
+	}
+	return s.logger(), nil
+}
+
+func (s settings) logger() *slog.Logger {
+	return slog.New(slog.NewJSONHandler(s.Log, &slog.HandlerOptions{Level: s.level}))
+}
+
+// Run serves until stop ends, and then shuts down in the order that fails no request: it turns unready
+// and gives up the lease, goes on serving for the shutdown delay, ends the streams, and drains.
+func Run(stop context.Context, config *rest.Config, options Options) error {
+	s, err := options.settle()
+	if err != nil {
+		return err
+	}
+	o := &operator{settings: s, log: s.logger(), metrics: metrics.New()}
+	running, halt := context.WithCancel(logr.NewContext(context.WithoutCancel(stop), logr.FromSlogHandler(o.log.Handler())))
+	defer halt()
+	streams, endStreams := context.WithCancel(running)
+	defer endStreams()
+
+	config = rest.CopyConfig(config)
+	config.QPS, config.UserAgent = -1, "mcpres/"+version.String()
+	if o.cluster, err = kubewatch.New(config, o.CacheSize.Value()/2); err != nil {
+		return err
+	}
+	handler, err := o.newHandler(running, streams)
+	if err != nil {
+		return err
+	}
+	lease := leader.New()
+	manager, err := o.newManager(config, lease)
+	if err != nil {
+		return err
+	}
+	group, stop := errgroup.WithContext(stop)
+	servers, err := o.listen(running, stop, handler)
+	if err != nil {
+		return err
+	}
+
+	group.Go(func() error { return manager.Start(running) })
+	group.Go(func() error {
+		term := logr.NewContext(stop, logr.FromContextOrDiscard(running))
+		if !o.LeaderElect {
+			lease.Lead(term)
+			return nil
+		}
+		return lease.Campaign(term, o.cluster.Clientset.CoordinationV1(), o.Lease, o.Replica)
+	})
+	for _, server := range servers {
+		group.Go(server.serve)
+	}
+	group.Go(func() error {
+		defer halt()
+		<-stop.Done()
+		o.log.Info("shutting down")
+		time.Sleep(o.ShutdownDelay)
+		endStreams()
+		for _, server := range servers {
+			server.drain(running)
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// newHandler builds the registry, the gate, and the routes of the MCP port.
+func (o *operator) newHandler(running, streams context.Context) (http.Handler, error) {
+	peerOptions := peer.Options{Service: o.peerService, Replica: o.Replica}
+	if o.TLSCertFile != "" {
+		peerOptions.CAFile, peerOptions.SystemRoots = cmp.Or(o.TLSCAFile, o.TLSCertFile), o.TLSCAFile == ""
+	}
+	peers := peer.New(running, o.cluster, peerOptions)
+	options := registry.Options{
+		Kinds: o.kinds(), Served: o.Namespaces, Sharing: o.SharedURINamespaces,
+		CacheBytes: o.CacheSize.Value() / 2, Metrics: o.metrics, Log: o.log,
+	}
+	mux := http.NewServeMux()
+	if o.PeerService == "" {
+		o.registry = registry.New(running, options)
+	} else {
+		sync := peer.NewSync(peers, o.cluster, o.PeerTokenFile, o.newTokens(peer.Audience, nil), o.log)
+		options.Peers = sync
+		o.registry = registry.New(running, options)
+		mux.Handle("POST "+peer.SyncPath, sync.Handler(o.registry))
+	}
+	o.metrics.Observe(func() uint64 { return o.cluster.CacheBytes() + o.registry.CacheBytes() }, o.registry.Reasons)
+	for kind := range options.Kinds {
+		o.metrics.Redactions.WithLabelValues(string(kind))
+	}
+
+	gate, err := o.newGate(running)
+	if err != nil {
+		return nil, err
+	}
+	mux.Handle("/", mcpserver.New(streams, gate, endpoint.Options{
+		AllowedOrigins: o.AllowedOrigins, CheckHost: o.Auth == authNone, AllowedHosts: o.AllowedHosts,
+		OAuth: o.oauth, KeepAlive: o.KeepAlive, Replicas: peers, Metrics: o.metrics, Log: o.log,
+	}))
+	return mux, nil
+}
+
+func (o *operator) newGate(running context.Context) (*access.Gate, error) {
+	options := access.Options{Registry: o.registry, Limits: o.Limits, Metrics: o.metrics, Audit: o.log}
+	if o.Auth == authNone {
+		o.log.Warn("authentication is off (--auth=none): anyone who can reach the endpoint can read every McpResource")
+		options.Authenticator, options.Authorizer = auth.Open{}, auth.Open{}
+		return access.New(options)
+	}
+	var issuer *auth.OIDC
+	if o.oauth != nil {
+		var err error
+		if issuer, err = auth.NewOIDC(o.OIDC, o.log); err != nil {
+			return nil, err
+		}
+	}
+	options.Authenticator, options.Authorizer = o.newTokens(o.Audience, issuer), auth.NewReviews(running, o.cluster, o.log)
+	return access.New(options)
+}
+
+func (o *operator) newTokens(audience string, issuer *auth.OIDC) *auth.Tokens {
+	return auth.NewTokens(auth.TokenOptions{
+		Reviews: o.cluster.Clientset.AuthenticationV1().TokenReviews(), Audience: audience, OIDC: issuer,
+		Throttle: o.Limits.Rate > 0, Log: o.log,
+	})
+}

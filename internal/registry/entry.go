@@ -1,0 +1,150 @@
+package registry
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/uri"
+)
+
+// readsPerEntry bounds the reads of one source that are under way, and so the memory that they hold.
+const readsPerEntry = 16
+
+var entrySerial atomic.Uint64
+
+// Entry is one generation of an McpResource. Its exported fields never change.
+type Entry struct {
+	Key      Key
+	Spec     *v1alpha1.McpResourceSpec
+	Type     v1alpha1.SourceType
+	Template *uri.Template
+
+	serial     uint64
+	uid        types.UID
+	generation int64
+	created    time.Time
+	applied    time.Time
+	declared   string
+	atHome     bool          // the URI's host is the entry's own namespace
+	refusal    *source.Error // why it is not accepted, conflicts aside
+
+	ctx     context.Context //nolint:containedctx // The source's lifetime, not a call's.
+	cancel  context.CancelFunc
+	kind    source.Kind
+	spec    source.Spec
+	source  source.Source // nil if refused
+	bounds  []bound
+	face    []byte
+	reading chan struct{}
+	epoch   atomic.Uint64 // counts the changes that the source has reported
+	relists atomic.Int64  // counts the requests for a new listing that are not served yet
+
+	// Guarded by Registry.mu.
+	stamp   time.Time // status.claimedAt
+	seen    time.Time // what that is to be, if it is not set
+	rival   *Entry    // who gets every read of the URI instead
+	listing listing
+}
+
+func (r *Registry) newEntry(resource *v1alpha1.McpResource) *Entry {
+	e := &Entry{
+		Key: Key{Namespace: resource.Namespace, Name: resource.Name}, Spec: &resource.Spec, Type: resource.Spec.Source.Type(),
+		serial: entrySerial.Add(1), uid: resource.UID, generation: resource.Generation,
+		created: resource.CreationTimestamp.Time, applied: time.Now(), declared: resource.EffectiveURI(),
+		reading: make(chan struct{}, readsPerEntry),
+	}
+	e.ctx, e.cancel = context.WithCancel(r.ctx)
+	err := r.claim(e)
+	if err == nil {
+		err = r.guard(func() error { return r.build(e, resource) })
+	}
+	if e.refusal = source.Explain(err); err != nil {
+		e.source = nil
+		e.cancel()
+	}
+	return e
+}
+
+// claim sets the entry's Template if it may lay claim to its URI.
+func (r *Registry) claim(e *Entry) error {
+	namespace := e.Key.Namespace
+	if !r.options.Served.Has(namespace) {
+		return source.Errorf(v1alpha1.ReasonNamespaceNotServed,
+			"namespace %s is not served; add it to the chart's namespaces value (the flag --namespaces)", namespace)
+	}
+	template, err := uri.Parse(e.declared)
+	if err != nil {
+		return source.Errorf(v1alpha1.ReasonInvalidURI, "spec.uri: %v", err)
+	}
+	host := uri.Host(template.String())
+	switch e.atHome = host == namespace; {
+	case e.atHome:
+	case slices.Contains(r.options.Served, strings.ToLower(host)) && host != "*":
+		return source.Errorf(v1alpha1.ReasonURINotOwned,
+			"URIs with the host %s belong to namespace %s; use the host %s", host, strings.ToLower(host), namespace)
+	case !r.options.Sharing.Has(namespace):
+		return source.Errorf(v1alpha1.ReasonURINotOwned,
+			"namespace %s may not declare shared URIs; use the host %[1]s, or add it to the flag --shared-uri-namespaces", namespace)
+	}
+	e.Template = template
+	return nil
+}
+
+// build makes the entry's source. If it fails, the entry still holds its URI, so that neither a typo
+// nor spec.suspend hands that URI's readers to somebody else.
+func (r *Registry) build(e *Entry, resource *v1alpha1.McpResource) (err error) {
+	if e.Spec.Suspend {
+		return source.Errorf(v1alpha1.ReasonSuspended, "spec.suspend is set; unset it to serve again")
+	}
+	var known bool
+	if e.kind, known = r.options.Kinds[e.Type]; !known {
+		return source.Errorf(v1alpha1.ReasonInvalidParameter, "spec.source holds no kind that this version of mcpres knows; upgrade mcpres")
+	}
+	if e.bounds, err = newBounds(e.Template, e.Spec.Parameters); err != nil {
+		return err
+	}
+	if e.spec, err = e.kind.NewSpec(resource, e.Template.Variables()); err != nil {
+		return err
+	}
+	if e.source, err = e.kind.New(e.ctx, e.spec); err != nil {
+		return err
+	}
+	e.face, err = faceOf(e)
+	return err
+}
+
+func (e *Entry) describes(resource *v1alpha1.McpResource) bool {
+	return e.uid == resource.UID && e.generation == resource.Generation
+}
+
+func (e *Entry) claims() bool { return e != nil && e.Template != nil }
+
+// Remote reports whether a read calls a server or runs a query.
+func (e *Entry) Remote() bool { return e.kind.Remote }
+
+// MIMEType returns the content's type if it is known without a read. params may be incomplete.
+func (e *Entry) MIMEType(params source.Params) string {
+	if typed, ok := e.source.(source.Typed); ok && e.Spec.MimeType == "" {
+		return typed.MIMEType(params)
+	}
+	return e.Spec.MimeType
+}
+
+// Description is spec.description, followed for a template by what is declared of its parameters.
+// MCP has no other place to tell a model that.
+func (e *Entry) Description() string {
+	lines := []string{e.Spec.Description}
+	for i := range e.bounds {
+		if about := e.bounds[i].about(); about != "" {
+			lines = append(lines, "{"+e.bounds[i].Name+"}: "+about)
+		}
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}

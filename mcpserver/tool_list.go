@@ -1,0 +1,114 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpres/mcpres/internal/access"
+)
+
+// maxSuggestions is how many URIs an error offers in place of one that was not found.
+const maxSuggestions = 5
+
+type listArguments struct {
+	Query  string `json:"query"`
+	Cursor string `json:"cursor"`
+}
+
+func (h *handler) listTool(ctx context.Context, c *call, arguments listArguments) (*mcp.CallToolResult, error) {
+	list, err := h.gate.List(ctx, c.caller, arguments.Cursor)
+	if err != nil {
+		return nil, err
+	}
+	words := strings.Fields(strings.ToLower(arguments.Query))
+	var out strings.Builder
+	var last access.Listed
+	for listed := range list {
+		if !mentions(listed, words) {
+			continue
+		}
+		// A template's instances follow it, so they need not repeat what it says.
+		line := describe(listed, listed.Entry != last.Entry)
+		if last.Entry != nil && out.Len()+len(line)+len(last.URI)/2 > resultRoom {
+			fmt.Fprintf(&out, "There are more. Call again with the same query and cursor=%s, or narrow the query.\n", last.Cursor())
+			break
+		}
+		out.WriteString(line)
+		last = listed
+	}
+	switch {
+	case last.Entry != nil:
+		return mcp.NewToolResultText(out.String()), nil
+	case len(words) > 0:
+		return mcp.NewToolResultText("No resource has all those words. Try fewer, or no query; search_resources looks inside the content."), nil
+	}
+	return mcp.NewToolResultText("There is nothing that you may read. Someone must apply an McpResource, or bind you to the role mcpres-reader."), nil
+}
+
+func mentions(listed access.Listed, words []string) bool {
+	if len(words) == 0 {
+		return true
+	}
+	e := listed.Entry
+	text := strings.ToLower(strings.Join([]string{listed.URI, e.Key.String(), e.Spec.Title, e.Spec.Description}, " "))
+	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
+}
+
+func describe(listed access.Listed, inFull bool) string {
+	const maxAbout = 8 << 10
+	line := listed.URI
+	if listed.Template {
+		line += " (template)"
+	}
+	if listed.MIMEType != "" {
+		line += " [" + listed.MIMEType + "]"
+	}
+	if inFull {
+		about := listed.Entry.Description()
+		if title := listed.Entry.Spec.Title; title != "" {
+			about = title + ". " + about
+		}
+		if about = strings.Join(strings.Fields(about), " "); about != "" {
+			line += " - " + excerpt(about, 0, maxAbout)
+		}
+	}
+	return line + "\n"
+}
+
+// withSuggestions adds to a failed read the URIs that are most like the one asked for. They come from
+// the caller's own list, so they show nothing of what is hidden.
+func (h *handler) withSuggestions(ctx context.Context, c *call, uri string, err error) error {
+	refusal := access.Explain(err)
+	if refusal.Code != access.NotFound && refusal.Code != access.Invalid {
+		return err
+	}
+	list, err := h.gate.List(ctx, c.caller, "")
+	if err != nil {
+		return err
+	}
+	var closest []string
+	longest := 0
+	for listed := range list {
+		shared := 0
+		for shared < len(uri) && shared < len(listed.URI) && uri[shared] == listed.URI[shared] {
+			shared++
+		}
+		if listed.URI == uri || shared < longest {
+			continue
+		}
+		if shared > longest {
+			closest, longest = nil, shared
+		}
+		if len(closest) < maxSuggestions {
+			closest = append(closest, listed.URI)
+		}
+	}
+	if len(closest) == 0 {
+		return mistakef("%s. Call list_resources to see what you may read.", excerpt(refusal.Message, 0, resultRoom/2))
+	}
+	return mistakef("%s. You may read: %s. Call list_resources for more.", excerpt(refusal.Message, 0, resultRoom/2), strings.Join(closest, ", "))
+}
