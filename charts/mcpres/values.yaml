@@ -79,14 +79,18 @@ tls:
       name: ""
     extraDNSNames: []
 
-# For each caller, on each replica.
+# On each replica.
 limits:
-  # Requests a second. 0 lifts all four limits.
+  # For all callers together.
+  connections: 20000
+  # The rest are for each caller. A rate of 0, in requests a second, lifts them all.
   rate: 100
+  requests: 200
   sessions: 100
   streams: 100
   subscriptions: 1000
 cacheSize: 64Mi
+streamKeepAlive: 15s
 logLevel: info
 extraArgs: []
 extraEnv: []

@@ -29,7 +29,7 @@ spec:
       serviceAccountName: mcpres
       automountServiceAccountToken: true
       enableServiceLinks: false
-      # The shutdown delay, 20 s to drain, and a margin.
+      # The shutdown delay, the time to drain, and a margin.
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -56,10 +56,13 @@ spec:
             - --auth=kubernetes
             - "--audience=mcpres"
             - --rate-limit=100
+            - --max-connections=20000
+            - --max-requests=200
             - --max-sessions=100
             - --max-streams=100
             - --max-subscriptions=1000
             - --cache-size=64Mi
+            - --stream-keep-alive=15s
             - --log-level=info
           env:
             - name: POD_NAME

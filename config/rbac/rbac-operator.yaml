@@ -22,7 +22,7 @@ metadata:
 rules:
   - apiGroups: [mcpres.dev]
     resources: [mcpresources]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [mcpres.dev]
     resources: [mcpresources/status]
     verbs: [patch]
@@ -113,9 +113,6 @@ rules:
     resources: [leases]
     resourceNames: [mcpres]
     verbs: [get, update]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]

@@ -109,6 +109,10 @@ func (c *Cluster) start(ctx context.Context, bin string) error {
 	if c.Config, err = c.env.Start(); err != nil {
 		return err
 	}
+	// No webhook needs this directory, which the sweeper would miss.
+	if err := c.env.WebhookInstallOptions.Cleanup(); err != nil {
+		return err
+	}
 	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}

@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mcpres/mcpres/internal/localcluster"
+	"github.com/mcpres/mcpres/test/internal/harness"
 )
 
 // The release that TestMain installs.
@@ -23,7 +22,11 @@ const (
 	served = "shop"
 )
 
-var cluster *localcluster.Cluster
+var (
+	cluster *localcluster.Cluster
+
+	check, eventually = harness.Check, harness.Eventually
+)
 
 func TestMain(m *testing.M) {
 	if err := run(m); err != nil {
@@ -48,24 +51,6 @@ rbac:
 		m.Run()
 	}
 	return err
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// eventually waits for try to succeed.
-func eventually(t *testing.T, try func() error) {
-	t.Helper()
-	var last error
-	_ = wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		last = try()
-		return last == nil, nil
-	})
-	check(t, last)
 }
 
 func render(t *testing.T, values string) []*unstructured.Unstructured {

@@ -22,10 +22,13 @@ fill in, so that a kustomization can move the rendered manifests.
 - --auth={{ .Values.auth.mode }}
 - {{ printf "--audience=%s" .Values.auth.audience | quote }}
 - --rate-limit={{ int64 .Values.limits.rate }}
+- --max-connections={{ int64 .Values.limits.connections }}
+- --max-requests={{ int64 .Values.limits.requests }}
 - --max-sessions={{ int64 .Values.limits.sessions }}
 - --max-streams={{ int64 .Values.limits.streams }}
 - --max-subscriptions={{ int64 .Values.limits.subscriptions }}
 - --cache-size={{ .Values.cacheSize }}
+- --stream-keep-alive={{ .Values.streamKeepAlive }}
 - --log-level={{ .Values.logLevel }}
 {{- if .Values.tls.enabled }}
 - --tls-cert-file=/var/run/mcpres/tls/tls.crt

@@ -28,7 +28,7 @@ spec:
       serviceAccountName: {{ include "mcpres.serviceAccountName" . }}
       automountServiceAccountToken: true
       enableServiceLinks: false
-      # The shutdown delay, 20 s to drain, and a margin.
+      # The shutdown delay, the time to drain, and a margin.
       terminationGracePeriodSeconds: 30
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}

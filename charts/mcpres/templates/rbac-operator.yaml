@@ -22,7 +22,7 @@ metadata:
 rules:
   - apiGroups: [mcpres.dev]
     resources: [mcpresources]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [mcpres.dev]
     resources: [mcpresources/status]
     verbs: [patch]
@@ -106,9 +106,6 @@ rules:
     resources: [leases]
     resourceNames: [{{ $name }}]
     verbs: [get, update]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
