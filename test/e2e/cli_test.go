@@ -21,7 +21,7 @@ func (h *harness) testCLI(t *testing.T) {
 		h.run(t, h.cli, "expose", "configmap/kube-root-ca.crt", "-n", h.shop)
 		h.run(t, h.cli, "expose", "secret/workbench", "-n", h.shop)
 		h.awaitReady(t, h.shop)
-		uri := h.kubectl(t, "get", "mcpr", "-n", h.shop, "-o", `jsonpath={.items[?(@.spec.source.secret.name=="workbench")].status.uri}`)
+		uri := "secret://" + h.shop + "/workbench"
 		contains(t, h.run(t, h.cli, "list"), uri, "kube-root-ca.crt", counterURI)
 		content := h.run(t, h.cli, "read", uri)
 		contains(t, content, "WORD", "[REDACTED]")

@@ -64,15 +64,24 @@ spec:
     podLogs: {name: workbench}
 `
 
-// TestLifecycle follows one installation from its first day to its last. Each
-// step builds on those before it; only install is needed by all.
+// TestLifecycle follows one installation from its first day to its last. The
+// steps run in order, and each needs only the install.
 func TestLifecycle(t *testing.T) {
 	h := newHarness(t)
+	run := func(name string, step func(*testing.T)) bool {
+		passed := t.Run(name, step)
+		if !passed {
+			h.describe(t, h.system)
+		}
+		return passed
+	}
+	if !run("install", h.testInstall) {
+		return
+	}
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
 	}{
-		{"install", h.testInstall},
 		{"samples", h.testSamples},
 		{"logs", h.testLogs},
 		{"cli", h.testCLI},
@@ -82,9 +91,8 @@ func TestLifecycle(t *testing.T) {
 		{"reinstall-from-package", h.testReinstall},
 		{"kustomize", h.testKustomize},
 	} {
-		if !t.Run(step.name, step.run) {
-			h.describe(t, h.system)
-			return
+		if h.ctx.Err() == nil {
+			run(step.name, step.run)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -174,15 +175,18 @@ func (h *harness) overlay(t *testing.T, base, from, to string) string {
 	return dir
 }
 
+// routine matches the lines that would bury a failure.
+var routine = regexp.MustCompile(`(?m)^.*("decision":"allowed"|"msg":"Starting | Serving | Normal ).*\n`)
+
 // describe logs what helps to understand a failure.
 func (h *harness) describe(t *testing.T, namespace string) {
 	for _, args := range [][]string{
 		{"get", "mcpr", "-A", "-o", "wide"},
 		{"get", "pods,events", "-n", namespace},
-		{"logs", "-n", namespace, "-l", "app.kubernetes.io/name=mcpres", "--prefix", "--tail=40"},
+		{"logs", "-n", namespace, "-l", "app.kubernetes.io/name=mcpres", "--prefix", "--tail=-1"},
 	} {
 		out, _ := exec.Command(h.kubectlPath, args...).CombinedOutput()
-		t.Logf("kubectl %s\n%s", strings.Join(args, " "), out)
+		t.Logf("kubectl %s\n%s", strings.Join(args, " "), routine.ReplaceAll(out, nil))
 	}
 }
 
