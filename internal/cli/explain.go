@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/cli/rpc"
+	"github.com/mcpres/mcpres/internal/uri"
+)
+
+// explainTimeout bounds how long a failure is held back for the sake of advice.
+const explainTimeout = 5 * time.Second
+
+// explain adds to the server's refusal of a URI what the kubeconfig's user can find out about it.
+// The server must not tell absent from forbidden, but that user may be allowed to know.
+func (t *target) explain(ctx context.Context, address string, err error) error {
+	refusal, ok := errors.AsType[*rpc.Error](err)
+	if !ok {
+		return err
+	}
+	resource := t.kube.declarer(ctx, address)
+	if resource != nil {
+		if why := whyNotReady(resource); why != "" {
+			return fmt.Errorf("%w\n%s", err, why)
+		}
+	}
+	switch {
+	case !notFound(refusal):
+		return err
+	case resource == nil:
+		return fmt.Errorf("%w\nSee what can be read: mcpres list", err)
+	case t.endpoint.ServiceAccount == "" && t.endpoint.TokenFile == "":
+		return fmt.Errorf("%w\nThe McpResource %s is Ready. See what it offers: mcpres list -n %s", err, client.ObjectKeyFromObject(resource), resource.Namespace)
+	}
+	account := cmp.Or(strings.Replace(t.endpoint.ServiceAccount, "/", ":", 1), "NAMESPACE:NAME")
+	return fmt.Errorf("%w\nThe McpResource %s is Ready. If `mcpres list` does not show it, the caller may not read it. To allow that:\n"+
+		"  kubectl create rolebinding mcpres-reader-%s -n %s --clusterrole mcpres-reader --serviceaccount %s",
+		err, client.ObjectKeyFromObject(resource), strings.ReplaceAll(account, ":", "-"), resource.Namespace, account)
+}
+
+func notFound(refusal *rpc.Error) bool {
+	return refusal.Code == mcp.INVALID_PARAMS || refusal.Code == mcp.RESOURCE_NOT_FOUND
+}
+
+// declarer returns the McpResource that best matches a URI, of those that the user can see, or nil.
+func (k *kubeFlags) declarer(ctx context.Context, address string) *v1alpha1.McpResource {
+	address, err := uri.Normalize(address)
+	if err != nil {
+		return nil
+	}
+	c, namespace, err := k.client(explainTimeout)
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
+	defer cancel()
+	for _, namespace := range []string{uri.Host(address), namespace, metav1.NamespaceAll} {
+		var list v1alpha1.McpResourceList
+		if c.List(ctx, &list, client.InNamespace(namespace)) != nil {
+			continue
+		}
+		if resource := bestMatch(list.Items, address); resource != nil {
+			return resource
+		}
+	}
+	return nil
+}
+
+// bestMatch follows the server: the longest literal prefix wins, and of equals the accepted one.
+func bestMatch(resources []v1alpha1.McpResource, address string) *v1alpha1.McpResource {
+	var best *v1alpha1.McpResource
+	longest := 0
+	for i := range resources {
+		resource := &resources[i]
+		template, err := uri.Parse(resource.EffectiveURI())
+		if err != nil {
+			continue
+		}
+		if _, ok := template.Match(address); !ok {
+			continue
+		}
+		length := len(template.Prefix())
+		if length > longest || (length == longest && apimeta.IsStatusConditionTrue(resource.Status.Conditions, v1alpha1.ConditionAccepted)) {
+			best, longest = resource, length
+		}
+	}
+	return best
+}
+
+// readiness returns the Ready condition, or nil if the operator has not yet judged this spec.
+func readiness(resource *v1alpha1.McpResource) *metav1.Condition {
+	if resource.Status.ObservedGeneration != resource.Generation {
+		return nil
+	}
+	return apimeta.FindStatusCondition(resource.Status.Conditions, v1alpha1.ConditionReady)
+}
+
+// whyNotReady says what is wrong and what to run, or "" if the resource is Ready.
+func whyNotReady(resource *v1alpha1.McpResource) string {
+	key := client.ObjectKeyFromObject(resource)
+	switch ready := readiness(resource); {
+	case ready == nil:
+		return fmt.Sprintf("The operator has not yet looked at the McpResource %s.\n"+
+			"Check that it runs: kubectl get pods -A -l app.kubernetes.io/name=mcpres", key)
+	case ready.Status != metav1.ConditionTrue:
+		return fmt.Sprintf("The McpResource %s is not Ready (%s): %s\nSee more: kubectl describe mcpr %s -n %s",
+			key, ready.Reason, ready.Message, key.Name, key.Namespace)
+	}
+	return ""
+}

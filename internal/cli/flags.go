@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	// Kubeconfigs that name the oidc auth provider work, as with kubectl.
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/cli/endpoint"
+	"github.com/mcpres/mcpres/internal/cli/rpc"
+)
+
+// kubeFlags are kubectl's flags.
+type kubeFlags struct {
+	rules     *clientcmd.ClientConfigLoadingRules
+	overrides clientcmd.ConfigOverrides
+}
+
+func addKubeFlags(cmd *cobra.Command) *kubeFlags {
+	k := &kubeFlags{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&k.overrides, flags, names)
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = flag.Name != clientcmd.FlagContext && flag.Name != clientcmd.FlagNamespace
+	})
+	flags.StringVar(&k.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "The kubeconfig file. kubectl's other flags, such as --as, work too")
+	cmd.Flags().AddFlagSet(flags)
+
+	complete(cmd, clientcmd.FlagContext, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		config, _ := k.loader().RawConfig()
+		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	})
+	complete(cmd, clientcmd.FlagNamespace, func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+		return k.names(cmd.Context(), corev1.SchemeGroupVersion.WithKind("Namespace"), ""), cobra.ShellCompDirectiveNoFileComp
+	})
+	return k
+}
+
+func (k *kubeFlags) loader() clientcmd.ClientConfig {
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(k.rules, &k.overrides)
+}
+
+// namespace returns that of -n, else the context's. Like kubectl, it needs no kubeconfig.
+func (k *kubeFlags) namespace() (string, error) {
+	namespace, _, err := k.loader().Namespace()
+	if clientcmd.IsEmptyConfig(err) {
+		return corev1.NamespaceDefault, nil
+	}
+	return namespace, err
+}
+
+func (k *kubeFlags) load() (*rest.Config, string, error) {
+	config, err := k.loader().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("no kubeconfig names a cluster\nSet KUBECONFIG or pass --kubeconfig.")
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	// The default of 5 a second would slow expose, and connect when a client sends many requests.
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	namespace, err := k.namespace()
+	return config, namespace, err
+}
+
+// client returns a client of the API server, and the user's namespace.
+func (k *kubeFlags) client(timeout time.Duration) (client.Client, string, error) {
+	config, namespace, err := k.load()
+	if err != nil {
+		return nil, "", err
+	}
+	// Discovery takes no context.
+	if config.Timeout == 0 {
+		config.Timeout = timeout
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, "", err
+	}
+	c, err := client.New(config, client.Options{Scheme: scheme})
+	return c, namespace, err
+}
+
+// target holds the flags of the commands that talk to the endpoint.
+type target struct {
+	kube     *kubeFlags
+	endpoint endpoint.Options
+}
+
+func addTargetFlags(cmd *cobra.Command) *target {
+	t := &target{kube: addKubeFlags(cmd)}
+	flags := cmd.Flags()
+	flags.StringVar(&t.endpoint.Service, "service", "", "The Service of mcpres, as `NAMESPACE/NAME` (default: the only one in the cluster)")
+	flags.StringVar(&t.endpoint.ServiceAccount, "service-account", "", "The ServiceAccount to read as, as `NAMESPACE/NAME` (default: the chart's mcpres-client)")
+	flags.StringVar(&t.endpoint.Audience, "audience", "", "The audience of that account's tokens (default: the one that the Service names, else mcpres)")
+	flags.StringVar(&t.endpoint.URL, "url", "", "The endpoint's `URL`, in place of a port-forward")
+	flags.StringVar(&t.endpoint.TokenFile, "token-file", "", "A `FILE` with the token to send, read again for each request")
+	flags.StringVar(&t.endpoint.CAFile, "ca-file", "", "A `FILE` with the PEM certificates that verify the endpoint")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		switch o := t.endpoint; {
+		case flags.Changed("url") && o.URL == "", flags.Changed("token-file") && o.TokenFile == "", flags.Changed("service-account") && o.ServiceAccount == "":
+			// An unset shell variable must not turn into another endpoint or another caller.
+			return usageError(cmd, errors.New("--url, --token-file and --service-account must not be empty"))
+		case o.URL != "" && o.Service != "":
+			return usageError(cmd, errors.New("--url and --service exclude each other"))
+		case o.TokenFile != "" && (o.ServiceAccount != "" || o.Audience != ""):
+			return usageError(cmd, errors.New("--token-file excludes --service-account and --audience"))
+		case o.URL != "" && o.ServiceAccount == "" && flags.Changed(clientcmd.FlagBearerToken):
+			return usageError(cmd, errors.New("--token is for the API server; a token for mcpres goes in --token-file"))
+		}
+		return nil
+	}
+	return t
+}
+
+// How long a request outlasts an endpoint that is down or busy.
+const (
+	// briefPatience is for a person who waits for an answer.
+	briefPatience = 3 * time.Second
+	// longPatience covers the restart of a pod, within the minute that MCP clients usually wait.
+	longPatience = 45 * time.Second
+)
+
+func (t *target) open(cmd *cobra.Command, patience time.Duration) (*rpc.Client, error) {
+	e, err := endpoint.Open(cmd.Context(), t.endpoint, t.kube.load)
+	if err != nil {
+		return nil, err
+	}
+	return &rpc.Client{Endpoint: e, Patience: patience, Log: func(message string) { cmd.PrintErrln(message) }}, nil
+}
+
+// The values of --output.
+const (
+	formatJSON = "json"
+	formatYAML = "yaml"
+	formatName = "name"
+	formatWide = "wide"
+)
+
+// choice is a flag with a fixed set of values.
+type choice struct {
+	value   string
+	allowed []string
+}
+
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Type() string { return strings.Join(c.allowed, "|") }
+
+func (c *choice) Set(value string) error {
+	if c.value = strings.ToLower(value); !slices.Contains(c.allowed, c.value) {
+		return fmt.Errorf("must be one of %s", strings.Join(c.allowed, ", "))
+	}
+	return nil
+}
+
+func addChoiceFlag(cmd *cobra.Command, name, shorthand, usage string, allowed ...string) *choice {
+	c := &choice{allowed: allowed}
+	cmd.Flags().VarP(c, name, shorthand, usage)
+	complete(cmd, name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+	return c
+}
+
+func addOutputFlag(cmd *cobra.Command, formats ...string) *choice {
+	return addChoiceFlag(cmd, "output", "o", "The output format", formats...)
+}
+
+func printData[T any](w io.Writer, format string, data T) error {
+	if format == formatJSON {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(data)
+	}
+	// Not yaml.Marshal, which parses JSON as YAML and so fails on control characters that JSON allows.
+	text, err := json.Marshal(data)
+	if err != nil {
+		return err
+	}
+	if text, err = yaml.JSONToYAML([]byte(escape(string(text)))); err != nil {
+		return err
+	}
+	_, err = w.Write(text)
+	return err
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpres/mcpres/internal/cli/rpc"
+)
+
+func newRead() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "read URI",
+		Short: "Print a resource exactly as an assistant gets it",
+		Example: `  mcpres read deployment://shop/checkout/logs
+  mcpres read secret://shop/orders-db -o yaml`,
+		Args: arguments(cobra.ExactArgs(1), "one URI, as `mcpres list` shows them"),
+	}
+	target := addTargetFlags(cmd)
+	output := addOutputFlag(cmd, formatJSON, formatYAML)
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return target.completeURI(cmd, args, typed)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, err := target.open(cmd, briefPatience)
+		if err != nil {
+			return err
+		}
+		address := strings.TrimSpace(args[0])
+		content, err := read(cmd.Context(), client, address)
+		if err != nil {
+			return target.explain(cmd.Context(), address, err)
+		}
+
+		out := cmd.OutOrStdout()
+		switch {
+		case output.value != "":
+			return printData(out, output.value, content.raw)
+		case content.Blob != nil && isTerminal(out):
+			return fmt.Errorf("the content is %s, not text\nRedirect it to a file, or pass -o yaml.", content.summary())
+		case content.Blob != nil:
+			_, err = out.Write(content.Blob)
+		case isTerminal(out):
+			_, err = fmt.Fprint(out, endLine(content.Text))
+		default:
+			_, err = fmt.Fprint(out, content.Text)
+		}
+		return err
+	}
+	return cmd
+}
+
+// content is what a read returns.
+type content struct {
+	MimeType string `json:"mimeType"`
+	Text     string `json:"text"`
+	Blob     []byte `json:"blob"`
+	Meta     meta   `json:"_meta"`
+
+	raw json.RawMessage
+}
+
+func (c *content) summary() string { return fmt.Sprintf("%d bytes of %s", len(c.Blob), c.MimeType) }
+
+func read(ctx context.Context, client *rpc.Client, address string) (*content, error) {
+	result, err := rpc.Call[struct {
+		Contents []json.RawMessage `json:"contents"`
+	}](ctx, client, mcp.MethodResourcesRead, rpc.Params{URI: address})
+	if err != nil {
+		return nil, err
+	}
+	if len(result.Contents) != 1 {
+		return nil, fmt.Errorf("the endpoint returned %d contents, where mcpres returns one", len(result.Contents))
+	}
+	c := &content{raw: result.Contents[0]}
+	return c, json.Unmarshal(c.raw, c)
+}
+
+// endLine returns text with a line end after its last line.
+func endLine(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
+}

@@ -1,0 +1,172 @@
+// Package relay is an MCP server on standard input and output that passes each message on to
+// mcpres, in the protocol era that the client chose, and hides restarts from the client.
+package relay
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpres/mcpres/internal/cli/rpc"
+)
+
+// drainTime is how long requests may take after the input has ended, as when it is a pipe.
+const drainTime = 10 * time.Second
+
+var errDone = errors.New("the client has left")
+
+type relay struct {
+	client  *rpc.Client
+	session *session
+	stop    context.CancelCauseFunc
+
+	writing sync.Mutex
+	out     io.Writer
+
+	// inFlight holds the *call of each request, by its id.
+	inFlight sync.Map
+	// answering counts the messages that will end by themselves, unlike a listen.
+	answering sync.WaitGroup
+	// settled is closed once the last message that changes the legacy session has been dealt with.
+	settled <-chan struct{}
+}
+
+type call struct{ cancel context.CancelFunc }
+
+// Run relays between the client on in and out, and the endpoint, until in or ctx ends.
+func Run(ctx context.Context, client *rpc.Client, in io.Reader, out io.Writer) error {
+	running, stop := context.WithCancelCause(ctx)
+	settled := make(chan struct{})
+	close(settled)
+	r := &relay{client: client, stop: stop, out: out, settled: settled}
+	r.session = newSession(running, client, r.write)
+
+	// Not awaited, since nothing can interrupt a read of standard input.
+	go func() {
+		err := r.read(running, in)
+		defer time.AfterFunc(drainTime, func() { stop(err) }).Stop()
+		r.answering.Wait()
+		stop(err)
+	}()
+	<-running.Done()
+	r.session.end()
+	// Wait for a message that is half written.
+	r.writing.Lock()
+	r.out = io.Discard
+	r.writing.Unlock()
+
+	if err := context.Cause(running); ctx.Err() == nil && !errors.Is(err, errDone) {
+		return err
+	}
+	return nil
+}
+
+func (r *relay) read(ctx context.Context, in io.Reader) error {
+	lines := bufio.NewReader(in)
+	for {
+		line, err := lines.ReadBytes('\n')
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+			r.accept(ctx, line)
+		}
+		if errors.Is(err, io.EOF) {
+			return errDone
+		}
+		if err != nil {
+			return fmt.Errorf("reading from the client: %w", err)
+		}
+	}
+}
+
+// accept starts the work that a line asks for. It never waits for the endpoint.
+func (r *relay) accept(ctx context.Context, line []byte) {
+	var m rpc.Message
+	if err := json.Unmarshal(line, &m); err != nil || (m.Method == "" && m.Result == nil && m.Error == nil) {
+		failure := &rpc.Error{Code: mcp.INVALID_REQUEST, Message: "a line must hold one JSON-RPC message, and no batch"}
+		if !json.Valid(line) {
+			failure = &rpc.Error{Code: mcp.PARSE_ERROR, Message: "the line is not JSON"}
+		}
+		r.write(rpc.Failure(m.ID, failure))
+		return
+	}
+
+	params := m.Parameters()
+	switch {
+	case m.Method == mcp.MethodNotificationCancelled:
+		// Closing the HTTP request is what cancels it, in either era.
+		if request, ok := r.inFlight.Load(string(params.RequestID)); ok {
+			request.(*call).cancel()
+		}
+	case params.Meta.ProtocolVersion == "":
+		r.acceptLegacy(ctx, m)
+	case m.Method == mcp.MethodSubscriptionsListen && m.IsRequest():
+		go r.answer(ctx, m, func(ctx context.Context) (rpc.Message, error) {
+			return r.client.Listen(ctx, m, func(notification rpc.Message) {
+				if ctx.Err() == nil {
+					r.write(notification)
+				}
+			})
+		})()
+	default:
+		r.answering.Go(r.answer(ctx, m, func(ctx context.Context) (rpc.Message, error) {
+			reply, err := r.client.Send(ctx, rpc.Session{}, m, r.write)
+			return reply.Message, err
+		}))
+	}
+}
+
+// acceptLegacy lets no message overtake one that changes the session. The rest run side by side.
+func (r *relay) acceptLegacy(ctx context.Context, m rpc.Message) {
+	before, done := r.settled, make(chan struct{})
+	switch m.Method {
+	case mcp.MethodInitialize, mcp.MethodNotificationInitialized, mcp.MethodResourcesSubscribe, mcp.MethodResourcesUnsubscribe:
+		r.settled = done
+	}
+	r.answering.Go(r.answer(ctx, m, func(ctx context.Context) (rpc.Message, error) {
+		defer close(done)
+		<-before
+		return r.session.handle(ctx, m)
+	}))
+}
+
+// answer makes a request cancellable at once, and returns the work of answering it.
+func (r *relay) answer(ctx context.Context, m rpc.Message, send func(context.Context) (rpc.Message, error)) func() {
+	ctx, cancel := context.WithCancel(ctx)
+	this := &call{cancel: cancel}
+	if m.IsRequest() {
+		r.inFlight.Store(string(m.ID), this)
+	}
+	return func() {
+		defer cancel()
+		response, err := send(ctx)
+		r.inFlight.CompareAndDelete(string(m.ID), this)
+		switch {
+		case ctx.Err() != nil:
+		case m.IsRequest() && err != nil:
+			r.write(rpc.Failure(m.ID, err))
+		case m.IsRequest():
+			r.write(response)
+		case err != nil:
+			r.client.Log(fmt.Sprintf("%s was not delivered: %v", m.Method, err))
+		}
+	}
+}
+
+func (r *relay) write(m rpc.Message) {
+	line, err := m.Line()
+	if err == nil {
+		r.writing.Lock()
+		_, err = r.out.Write(line)
+		r.writing.Unlock()
+	}
+	if err != nil {
+		r.stop(fmt.Errorf("writing to the client: %w", err))
+	}
+}

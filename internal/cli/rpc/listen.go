@@ -1,0 +1,81 @@
+package rpc
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// Listen sends a subscriptions/listen, and sends it again whenever its stream ends, until ctx does.
+// notify sees one acknowledgement, and after each gap that everything may have changed. Listen
+// returns sooner only if the first attempt is refused or is granted nothing.
+func (c *Client) Listen(ctx context.Context, request Message, notify func(Message)) (Message, error) {
+	l := &listener{client: c, request: request, notify: notify}
+	var reply Reply
+	var ended error
+	err := c.retry(ctx, func() error {
+		reply, ended = l.attempt(ctx, func() {})
+		if l.granted != nil {
+			return nil
+		}
+		return ended
+	})
+	if l.granted == nil {
+		return reply.Message, err
+	}
+	if l.granted.IsEmpty() {
+		return reply.Message, ended
+	}
+
+	c.Keep(ctx, whyEnded(reply, ended), func(up func()) error { return whyEnded(l.attempt(ctx, up)) })
+	return Message{}, ctx.Err()
+}
+
+func whyEnded(reply Reply, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case reply.Error != nil:
+		return reply.Error
+	}
+	return errStreamEnded
+}
+
+type listener struct {
+	client  *Client
+	request Message
+	notify  func(Message)
+	// granted is what the last acknowledgement named, and nil before the first.
+	granted *mcp.SubscriptionFilter
+}
+
+func (l *listener) attempt(ctx context.Context, up func()) (Reply, error) {
+	return l.client.post(ctx, Session{}, l.request, func(m Message) {
+		if m.Method != mcp.MethodNotificationSubscriptionsAcknowledged {
+			l.notify(m)
+			return
+		}
+		up()
+		before := l.granted
+		if l.granted = m.Parameters().Notifications; l.granted == nil {
+			l.granted = &mcp.SubscriptionFilter{}
+		}
+		if before == nil {
+			l.notify(m)
+			return
+		}
+
+		// What is no longer granted has changed too: a read will say how.
+		missed := *l.granted
+		for _, uri := range before.ResourceSubscriptions {
+			if !slices.Contains(l.granted.ResourceSubscriptions, uri) {
+				l.client.Log("mcpres no longer grants a subscription to " + uri)
+				missed.ResourceSubscriptions = append(missed.ResourceSubscriptions, uri)
+			}
+		}
+		for _, notification := range MayHaveChanged(l.request.ID, missed) {
+			l.notify(notification)
+		}
+	})
+}
