@@ -71,7 +71,6 @@ func (n *Namespace) WatchAs(config *rest.Config) {
 	if n.Watches, err = kubewatch.New(n.Proxy.Config, CacheBytes); err != nil {
 		n.t.Fatal(err)
 	}
-	n.t.Cleanup(n.Watches.Close)
 }
 
 // Apply creates or updates objects.

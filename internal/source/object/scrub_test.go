@@ -77,3 +77,29 @@ func TestAnyStringReadsBackAsItself(t *testing.T) {
 		}
 	}
 }
+
+func TestRedactedPodKeepsItsReferencesAndLosesItsCredentials(t *testing.T) {
+	spec, err := Kind(nil).NewSpec(kindtest.Resource(t, "shop", "{}"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pod := decode(t, `
+spec:
+  automountServiceAccountToken: false
+  imagePullSecrets: [{name: registry}]
+  volumes: [{name: tls, secret: {secretName: shop-tls}}, {name: t, projected: {sources: [{serviceAccountToken: {path: token}}]}}]
+  containers:
+    - args: [--password=canary-1, --db-password, canary-2, --token-file, /run/token, --port, "8080"]
+      command: [sh, -c, "export API_KEY=canary-3; exec app"]
+      env: [{name: DB_PASSWORD, valueFrom: {secretKeyRef: {name: orders-db, key: password}}}]
+      livenessProbe: {httpGet: {httpHeaders: [{name: X-Api-Key, value: canary-4}, {name: Accept, value: text/plain}]}}`)
+	scrub(pod)
+	content, _ := render(spec.Redactor, pod)
+	if content, err = spec.Redacted(content); err != nil {
+		t.Fatal(err)
+	}
+	decode(t, content.Data)
+	kindtest.Lacks(t, content.Data, "canary")
+	kindtest.Holds(t, content.Data, "automountServiceAccountToken: false", "name: registry", "secretName: shop-tls", "path: token",
+		"name: orders-db", "key: password", "/run/token", "8080", "text/plain")
+}
