@@ -96,8 +96,8 @@ func (h *harness) testLeaderDeath(t *testing.T) {
 		return err
 	})
 	h.underLoad(t, func() {
-		// With no grace period, it is killed before its shutdown delay is over.
-		h.kubectl(t, "delete", "pod", dead, "-n", h.system, "--force", "--grace-period=0")
+		h.crash(t, dead)
+		h.kubectl(t, "delete", "pod", dead, "-n", h.system, "--wait=false")
 		h.apply(t, h.shop, mcpResource("e2e-late", "inline: {text: late}"))
 		h.awaitReady(t, h.shop)
 		h.awaitReplicas(t, h.system)
@@ -105,6 +105,22 @@ func (h *harness) testLeaderDeath(t *testing.T) {
 	if leader() == dead {
 		t.Errorf("%s still holds the lease", dead)
 	}
+}
+
+// crash ends a replica with no shutdown. Even a forced delete would send
+// SIGTERM first, on which it gives up the lease.
+func (h *harness) crash(t *testing.T, pod string) {
+	h.kubectl(t, "patch", "pod", pod, "-n", h.system, "--subresource=ephemeralcontainers", "--patch", fmt.Sprintf(`
+spec:
+  ephemeralContainers:
+    - name: crash
+      image: %q
+      imagePullPolicy: IfNotPresent
+      targetContainerName: mcpres
+      command: [kill, -QUIT, "1"]
+      securityContext: {runAsUser: 65532, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
+`, h.workloadImage))
+	h.kubectl(t, "wait", "pod", pod, "-n", h.system, "--for=jsonpath={.status.containerStatuses[0].lastState.terminated.exitCode}=2", timeout)
 }
 
 func (h *harness) testTLSAndVolumes(t *testing.T) {
