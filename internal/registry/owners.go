@@ -68,7 +68,26 @@ func removeFrom[K comparable](index map[K][]*Entry, key K, e *Entry) {
 // resolve returns the owner of a normalized URI, or nil.
 func (o *owners) resolve(normalized string) *Entry {
 	var room [4]*Entry
-	matches := append(room[:0], o.fixed[normalized]...)
+	matches := slices.DeleteFunc(o.matching(room[:0], normalized), func(e *Entry) bool { return e.rival != nil })
+	return choose(matches, uri.Host(normalized))
+}
+
+// rivalOf returns the entry that would get every read of e's URIs, or nil.
+func (o *owners) rivalOf(e *Entry) *Entry {
+	probe := e.Template.Probe()
+	host := uri.Host(probe)
+	covering := slices.DeleteFunc(o.matching(nil, probe), func(other *Entry) bool {
+		// A template with a variable host speaks for its namespace's URIs only if it won its shared ones.
+		return !other.Template.Covers(e.Template) || other.Key.Namespace == host && !other.atHome && o.rivalOf(other) != nil
+	})
+	if winner := choose(covering, host); winner != e {
+		return winner
+	}
+	return nil
+}
+
+func (o *owners) matching(matches []*Entry, normalized string) []*Entry {
+	matches = append(matches, o.fixed[normalized]...)
 	for lengths := range o.lengths {
 		if lengths[0]+lengths[1] >= len(normalized) {
 			continue
@@ -79,24 +98,20 @@ func (o *owners) resolve(normalized string) *Entry {
 			}
 		}
 	}
-	switch len(matches) {
-	case 0:
-		return nil
-	case 1:
-		return matches[0]
-	}
+	return matches
+}
 
-	// The namespace that the host names comes first, and else the one with the oldest claim. A
-	// template with a variable host counts for the former only if it won its shared URI.
-	host := uri.Host(normalized)
-	home := slices.DeleteFunc(slices.Clone(matches), func(e *Entry) bool {
-		return e.Key.Namespace != host || !e.atHome && o.resolve(e.Template.Probe()) != e
-	})
-	if len(home) > 0 {
-		return slices.MinFunc(home, compareFit)
+// choose picks a namespace, the one that the host names or else the one with the oldest claim, and
+// then the best fit within it.
+func choose(matches []*Entry, host string) *Entry {
+	if len(matches) == 0 {
+		return nil
 	}
-	senior := slices.MinFunc(matches, compareAge).Key.Namespace
-	return slices.MinFunc(slices.DeleteFunc(matches, func(e *Entry) bool { return e.Key.Namespace != senior }), compareFit)
+	namespace := host
+	if !slices.ContainsFunc(matches, func(e *Entry) bool { return e.Key.Namespace == host }) {
+		namespace = slices.MinFunc(matches, compareAge).Key.Namespace
+	}
+	return slices.MinFunc(slices.DeleteFunc(matches, func(e *Entry) bool { return e.Key.Namespace != namespace }), compareFit)
 }
 
 // review works out the rival of each entry that changed's coming, going or new stamp may concern, and
@@ -118,11 +133,10 @@ func (o *owners) review(changed *Entry) []*Entry {
 		if !strings.HasPrefix(e.Template.Prefix(), changed.Template.Prefix()) {
 			break
 		}
-		rival := o.resolve(e.Template.Probe())
-		if rival == e {
-			rival = nil
+		if !changed.Template.Covers(e.Template) {
+			continue
 		}
-		if rival != e.rival {
+		if rival := o.rivalOf(e); rival != e.rival {
 			e.rival, concerned = rival, append(concerned, e)
 		}
 	}

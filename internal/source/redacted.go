@@ -20,7 +20,7 @@ func (s Spec) Redacted(content Content) (Content, error) {
 	// Without its NULs, the ASCII in UTF-16 text reads as plain text.
 	case s.Redactor.Matches(content.Data) || s.Redactor.Matches(strings.ReplaceAll(content.Data, "\x00", "")):
 		return Content{}, Errorf(ReasonRefused,
-			"the content is not UTF-8 text, so it cannot be redacted, and a redaction pattern matches in it; remove the credential or store it as UTF-8")
+			"a redaction pattern matches in content that cannot be redacted, because it is not UTF-8 or holds a NUL byte; remove the credential or store it as UTF-8 text")
 	}
 	content.Redacted = true
 	return content, nil

@@ -132,14 +132,14 @@ func (t *Template) Expand(values map[string]string) string {
 	return string(out)
 }
 
-// Probe returns a stand-in for all the URIs that t matches: another template matches it only if it
-// matches every one of them. Its variables hold a byte that no normalized literal has.
-func (t *Template) Probe() string {
-	probe := strings.Join(t.literals, "\x00")
-	if t.spans {
-		probe += "/\x00"
-	}
-	return probe
+// Probe returns a stand-in for the URIs that t matches. Its variables hold a byte that no normalized
+// literal has, so only a variable of another template can match them.
+func (t *Template) Probe() string { return strings.Join(t.literals, "\x00") }
+
+// Covers reports whether t matches every URI that other does.
+func (t *Template) Covers(other *Template) bool {
+	_, matches := t.Match(other.Probe())
+	return matches && (t.spans || !other.spans)
 }
 
 // Match returns the values, still percent-encoded, that make t equal to a normalized URI.
