@@ -21,6 +21,11 @@ func (h *handler) route(c *call) bool {
 	r := c.request
 	id := r.Header.Get(server.HeaderKeySessionID)
 	switch {
+	case c.modern && r.Header.Get(mcp.HeaderMethod) == string(mcp.MethodNotificationCancelled):
+		// A modern request is cancelled by hanging up, so there is nothing to do. The official Go SDK
+		// sends this with no _meta, and would take mcp-go's 400 for the end of its whole session.
+		c.response.WriteHeader(http.StatusAccepted)
+		return false
 	case c.modern, id == "" && r.Method == http.MethodPost:
 		return true
 	case id == "":
