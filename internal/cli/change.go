@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,14 +11,14 @@ import (
 )
 
 // describeChange returns what watch prints when last, which is nil at first, has become current.
-// gap reports that a log moved on by more than the resource shows.
+// gap reports that a log has no line in common with what it was.
 func describeChange(address string, last, current *content) (text string, gap bool) {
 	switch {
 	case current.Blob != nil:
 		return "(" + current.summary() + ")\n", false
 	case last == nil || last.Blob != nil:
 		return endLine(current.Text), false
-	case current.Meta.Source == string(v1alpha1.SourceTypePodLogs):
+	case current.Meta.Source == v1alpha1.SourceTypePodLogs:
 		return newLines(last.Text, current.Text)
 	}
 	return udiff.Unified(address, address, last.Text, current.Text), false
@@ -43,7 +44,7 @@ func newLines(before, after string) (added string, gap bool) {
 // splitLog parts the lines that were logged from those in which mcpres says what it left out.
 func splitLog(text string) (lines, notes []string) {
 	for line := range strings.Lines(endLine(text)) {
-		if strings.HasPrefix(line, "[mcpres") {
+		if strings.HasPrefix(line, "[mcpres: ") || strings.HasPrefix(line, "[truncated to the newest ") {
 			notes = append(notes, line)
 		} else {
 			lines = append(lines, line)
@@ -52,15 +53,19 @@ func splitLog(text string) (lines, notes []string) {
 	return lines, notes
 }
 
-// without returns lines, less one occurrence for each line of seen.
+// streamPrefix starts every line while a log has several streams, as it does during a rollout.
+var streamPrefix = regexp.MustCompile(`^\[[-.a-z0-9]+/[-a-z0-9]+\] `)
+
+// without returns lines, less one occurrence for each line of seen, whatever their stream.
 func without(lines, seen []string) []string {
 	count := map[string]int{}
 	for _, line := range seen {
-		count[line]++
+		count[streamPrefix.ReplaceAllString(line, "")]++
 	}
 	var rest []string
 	for _, line := range lines {
-		if count[line]--; count[line] < 0 {
+		text := streamPrefix.ReplaceAllString(line, "")
+		if count[text]--; count[text] < 0 {
 			rest = append(rest, line)
 		}
 	}

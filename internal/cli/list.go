@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpres/mcpres/internal/cli/rpc"
-	"github.com/mcpres/mcpres/internal/uri"
 )
 
 func newList() *cobra.Command {
@@ -82,13 +81,6 @@ type entryFields struct {
 	Title       string `json:"title"`
 	Description string `json:"description"`
 	MimeType    string `json:"mimeType"`
-	Meta        meta   `json:"_meta"`
-}
-
-// meta is what mcpres says about an entry or a content.
-type meta struct {
-	Resource string `json:"mcpres.dev/resource"`
-	Source   string `json:"mcpres.dev/source"`
 }
 
 func (e *entry) UnmarshalJSON(data []byte) error {
@@ -98,11 +90,10 @@ func (e *entry) UnmarshalJSON(data []byte) error {
 
 func (e entry) MarshalJSON() ([]byte, error) { return e.raw, nil }
 
-func (e entry) address() string { return cmp.Or(e.URI, e.Template) }
-
+// namespace is that of the McpResource, with which an entry's name starts.
 func (e entry) namespace() string {
-	namespace, _, _ := strings.Cut(e.Meta.Resource, "/")
-	return cmp.Or(namespace, uri.Host(e.address()))
+	namespace, _, _ := strings.Cut(e.Name, "/")
+	return namespace
 }
 
 func fetchListing(ctx context.Context, client *rpc.Client) (listing, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
 )
 
@@ -62,7 +63,9 @@ type content struct {
 	MimeType string `json:"mimeType"`
 	Text     string `json:"text"`
 	Blob     []byte `json:"blob"`
-	Meta     meta   `json:"_meta"`
+	Meta     struct {
+		Source v1alpha1.SourceType `json:"mcpres.dev/source"`
+	} `json:"_meta"`
 
 	raw json.RawMessage
 }

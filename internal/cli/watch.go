@@ -164,7 +164,7 @@ func (w *watcher) print(address string, last, current *content) error {
 
 	text, gap := describeChange(address, last, current)
 	if gap {
-		w.client.Log(address + ": more was logged than the resource keeps, so lines may be missing")
+		w.client.Log(address + ": no earlier line is left in the log, so some may be missing here")
 	}
 	if text != "" && len(w.addresses) > 1 && w.heading != address {
 		text, w.heading = "==> "+address+" <==\n"+text, address

@@ -15,7 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 const (
@@ -94,12 +94,12 @@ func (c *cluster) tokens(o Options, install *install) (tokens, error) {
 				install, account, audience)
 		}
 	}
-	return &minted{client: c.client, account: account, audience: audience, now: time.Now}, nil
+	return &minted{client: c.client.CoreV1(), account: account, audience: audience, now: time.Now}, nil
 }
 
 // minted are short-lived tokens of a ServiceAccount.
 type minted struct {
-	client   kubernetes.Interface
+	client   corev1client.ServiceAccountsGetter
 	account  types.NamespacedName
 	audience string
 	now      func() time.Time
@@ -120,7 +120,7 @@ func (m *minted) get(ctx context.Context, rejected string) (string, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	reply, err := m.client.CoreV1().ServiceAccounts(m.account.Namespace).CreateToken(ctx, m.account.Name,
+	reply, err := m.client.ServiceAccounts(m.account.Namespace).CreateToken(ctx, m.account.Name,
 		&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 			Audiences:         []string{m.audience},
 			ExpirationSeconds: new(int64(tokenLifetime.Seconds())),

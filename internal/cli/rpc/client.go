@@ -195,6 +195,10 @@ type statusError struct {
 }
 
 func (e *statusError) Error() string {
+	if refusal, ok := errors.AsType[*Error](e.cause); ok && e.code == http.StatusBadRequest {
+		// The modern era sends every invalid request back with this status, which then adds nothing.
+		return refusal.Message
+	}
 	status := fmt.Sprintf("the endpoint answered %d %s", e.code, http.StatusText(e.code))
 	if e.cause == nil {
 		return status
