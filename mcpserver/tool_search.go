@@ -64,11 +64,12 @@ func (s *search) add(format string, args ...any) bool {
 }
 
 func (s *search) summary(omitted access.Omitted) string {
-	summary := fmt.Sprintf("%s in %s searched.", plural(s.matches, "matching line"), plural(s.searched, "resource"))
+	var summary strings.Builder
+	fmt.Fprintf(&summary, "%s in %s searched.", plural(s.matches, "matching line"), plural(s.searched, "resource"))
 	if s.full {
-		summary += fmt.Sprintf(" Cut here, with %s not searched: use a longer query.", plural(omitted.Unvisited, "resource"))
+		fmt.Fprintf(&summary, " Cut here, with %s not searched: use a longer query.", plural(omitted.Unvisited, "resource"))
 	} else if omitted.Unvisited > 0 {
-		summary += fmt.Sprintf(" Stopped at the limit of %v or %d MiB, with %s not searched: use read_resource with grep.",
+		fmt.Fprintf(&summary, " Stopped at the limit of %v or %d MiB, with %s not searched: use read_resource with grep.",
 			access.ScanTime, access.ScanBytes>>20, plural(omitted.Unvisited, "resource"))
 	}
 	for _, left := range []struct {
@@ -80,8 +81,8 @@ func (s *search) summary(omitted access.Omitted) string {
 		{omitted.Failed, "resource", " that could not be read"},
 	} {
 		if left.count > 0 {
-			summary += " Left out: " + plural(left.count, left.noun) + left.why + "."
+			fmt.Fprintf(&summary, " Left out: %s%s.", plural(left.count, left.noun), left.why)
 		}
 	}
-	return summary
+	return summary.String()
 }

@@ -81,7 +81,7 @@ const (
 	ReasonForbidden = "Forbidden"
 	// ReasonCredentialNotPermitted means that the Secret does not name the host in its
 	// mcpres.dev/allowed-hosts annotation.
-	ReasonCredentialNotPermitted = "CredentialNotPermitted"
+	ReasonCredentialNotPermitted = "CredentialNotPermitted" //nolint:gosec // A reason, not a credential.
 	// ReasonDestinationNotPermitted means that the host is not granted to this namespace.
 	ReasonDestinationNotPermitted = "DestinationNotPermitted"
 	// ReasonVolumeNotPermitted means that the volume is not granted to this namespace.

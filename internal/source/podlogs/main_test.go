@@ -63,7 +63,6 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) connect(config *rest.Config, t timing) {
 	watches, err := kubewatch.New(config, 1<<20)
 	f.must(err)
-	f.Cleanup(watches.Close)
 	f.kind = newKind(watches, t)
 }
 

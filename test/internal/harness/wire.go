@@ -135,7 +135,7 @@ func (w *Wire) Do(t testing.TB, method string, header http.Header, body []byte) 
 	if client == nil {
 		client = HTTPClient
 	}
-	response, err := client.Do(request) //nolint:bodyclose // readEvents closes a stream's.
+	response, err := client.Do(request)
 	Check(t, err)
 
 	reply := &Reply{Status: response.StatusCode, Header: response.Header, Close: cancel}
