@@ -1,0 +1,32 @@
+// Package contain keeps a panic from ending the process. A goroutine is out of reach of the recovery
+// of the request or source that started it, so each one that does real work runs it through here.
+package contain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"k8s.io/klog/v2"
+)
+
+// ErrPanicked stands in for the result of a call that panicked.
+var ErrPanicked = errors.New("mcpres failed; its log has the details")
+
+// Call returns what call does. If that panics, it logs the stack and returns ErrPanicked.
+func Call(ctx context.Context, call func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			// The value may quote content, so only its type is logged.
+			klog.FromContext(ctx).Error(nil, "a goroutine panicked", "type", fmt.Sprintf("%T", value), "stack", string(debug.Stack()))
+			err = ErrPanicked
+		}
+	}()
+	return call()
+}
+
+// Run is Call for work that has no error. It reports whether the work came to its end.
+func Run(ctx context.Context, work func()) bool {
+	return Call(ctx, func() error { work(); return nil }) == nil
+}
