@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -40,7 +39,7 @@ func setStatus(resource *v1alpha1.McpResource, verdict registry.Verdict) {
 		}
 		ready = resolved
 	case verdict.Overflows:
-		ready.Message = fmt.Sprintf("only the first %d instances are listed, though all can be read; %s", registry.MaxInstances, ready.Message)
+		ready.Message = "there are too many instances to list them all, though all can be read; " + ready.Message
 	}
 
 	accepted.Type, resolved.Type, ready.Type = v1alpha1.ConditionAccepted, v1alpha1.ConditionResolvedRefs, v1alpha1.ConditionReady

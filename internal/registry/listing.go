@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -63,9 +64,11 @@ func (r *Registry) serveRelists(e *Entry) {
 func (r *Registry) list(e *Entry) {
 	ctx, cancel := context.WithTimeout(e.ctx, listTimeout)
 	defer cancel()
-	next := listing{at: time.Now()}
+	next, partial := listing{at: time.Now()}, false
 	next.err = source.Explain(r.guard(func() (err error) {
-		next.sets, err = e.source.List(ctx)
+		if next.sets, err = e.source.List(ctx); errors.Is(err, source.ErrPartialList) {
+			partial, err = true, nil
+		}
 		return err
 	}))
 	if next.err != nil || e.Template.Fixed() {
@@ -73,6 +76,7 @@ func (r *Registry) list(e *Entry) {
 	}
 	next.sets = slices.DeleteFunc(next.sets, e.outOfBounds)
 	next.instances, next.overflows = e.instances(next.sets)
+	next.overflows = next.overflows || partial
 
 	r.mu.Lock()
 	last := e.listing

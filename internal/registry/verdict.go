@@ -14,7 +14,7 @@ type Verdict struct {
 	// Pending says that the source has not answered yet, in the Age of this generation's entry.
 	Pending bool
 	Age     time.Duration
-	// Overflows says that there are more than MaxInstances instances to list.
+	// Overflows says that there are more instances than MaxInstances, or than the source will list.
 	Overflows bool
 	// ClaimedAt is the stamp of its claim, and zero if it has none.
 	ClaimedAt time.Time

@@ -16,6 +16,9 @@ const (
 	ReasonRefused = "Refused"
 )
 
+// ErrPartialList comes with the result of a List that stopped at a limit. It is no failure.
+var ErrPartialList = errors.New("there is more than was listed")
+
 // Error is a failure that callers and authors may be shown.
 type Error struct {
 	// Reason is one of v1alpha1's reasons, or one of those above. ReasonInvalidParameter also

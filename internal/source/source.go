@@ -22,8 +22,8 @@ type Source interface {
 	// source can enumerate, so a source with nothing to enumerate returns Single(). The registry
 	// fills in the rest from enums and examples.
 	//
-	// List also checks the source's references: its error becomes the ResolvedRefs condition. It
-	// never calls a destination outside the cluster.
+	// List also checks the source's references: its error becomes the ResolvedRefs condition,
+	// unless it is ErrPartialList. It never calls a destination outside the cluster.
 	List(ctx context.Context) ([]Params, error)
 
 	// Watch returns at once, and until ctx ends calls changed after anything in scope may have

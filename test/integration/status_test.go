@@ -3,6 +3,8 @@ package integration_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/localcluster"
+	"github.com/mcpres/mcpres/internal/volume"
 	"github.com/mcpres/mcpres/test/internal/harness"
 )
 
@@ -113,4 +116,20 @@ func TestStatusAndEventsFollowTheSourceAndAreWrittenOnlyOnChange(t *testing.T) {
 	if after := writes(); after != before {
 		t.Errorf("the status was written %d more times", after-before)
 	}
+}
+
+func TestAnIncompleteListSaysSoInTheStatus(t *testing.T) {
+	ns, dir := harness.NewNamespace(t), t.TempDir()
+	deep := strings.Repeat("d/", volume.MaxDepth)
+	harness.Check(t, os.MkdirAll(filepath.Join(dir, deep), 0o700))
+	for _, name := range []string{"top", deep + "bottom"} {
+		harness.Check(t, os.WriteFile(filepath.Join(dir, name), []byte("here"), 0o600))
+	}
+	c := harness.Start(t, "--volume="+ns.Name+"/docs="+dir).Connect(t, harness.Modern)
+
+	ns.Declare("files", "uri: 'docs://NS/{+path}', source: {file: {volume: docs, path: $(path)}}")
+	ready := meta.FindStatusCondition(ns.Await("files", v1alpha1.ReasonServing).Status.Conditions, v1alpha1.ConditionReady)
+	contains(t, ready.Message, "too many instances to list them all")
+	awaitURIs(t, c, ns.Expand("docs://NS/top"))
+	c.AwaitText(ns.Expand("docs://NS/"+deep+"bottom"), "here")
 }

@@ -77,6 +77,9 @@ func (s *files) List(ctx context.Context) ([]source.Params, error) {
 			list = append(list, params)
 		}
 	}
+	if listing.Partial {
+		err = source.ErrPartialList
+	}
 	return list, err
 }
 
