@@ -115,7 +115,7 @@ func (e *Entry) render(ctx context.Context, params source.Params) (*Content, tim
 		return nil, 0, err
 	}
 	if raw.MIMEType == "" {
-		raw.MIMEType = cmp.Or(source.TypeByName(raw.Name), e.Spec.MimeType)
+		raw.MIMEType = cmp.Or(e.Spec.MimeType, source.TypeByName(raw.Name))
 	}
 	if raw.MIMEType == "" {
 		raw.MIMEType = source.TypeOf("", raw.Data)
