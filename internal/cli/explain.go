@@ -43,6 +43,9 @@ func (t *target) explain(ctx context.Context, address string, err error) error {
 		return fmt.Errorf("%w\nThe McpResource %s is Ready. See what it offers: mcpres list -n %s", err, client.ObjectKeyFromObject(resource), resource.Namespace)
 	}
 	account := cmp.Or(strings.Replace(t.endpoint.ServiceAccount, "/", ":", 1), "NAMESPACE:NAME")
+	if namespace, _ := t.kube.namespace(); !strings.Contains(account, ":") {
+		account = namespace + ":" + account
+	}
 	return fmt.Errorf("%w\nThe McpResource %s is Ready. If `mcpres list` does not show it, the caller may not read it. To allow that:\n"+
 		"  kubectl create rolebinding mcpres-reader-%s -n %s --clusterrole mcpres-reader --serviceaccount %s",
 		err, client.ObjectKeyFromObject(resource), strings.ReplaceAll(account, ":", "-"), resource.Namespace, account)

@@ -72,7 +72,7 @@ func (k *kubeFlags) namespace() (string, error) {
 func (k *kubeFlags) load() (*rest.Config, string, error) {
 	config, err := k.loader().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, "", errors.New("no kubeconfig names a cluster\nSet KUBECONFIG or pass --kubeconfig.")
+		return nil, "", errors.New("no kubeconfig names a cluster\nSet KUBECONFIG, or pass --kubeconfig FILE")
 	}
 	if err != nil {
 		return nil, "", err

@@ -75,7 +75,7 @@ func newRoot(argv []string) *cobra.Command {
 }
 
 func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nSee '%s --help'.", err, cmd.CommandPath())
+	return fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 }
 
 // arguments checks the count of a command's arguments, and names what is wanted if it is wrong.

@@ -45,7 +45,7 @@ func newRead() *cobra.Command {
 		case output.value != "":
 			return printData(out, output.value, content.raw)
 		case content.Blob != nil && isTerminal(out):
-			return fmt.Errorf("the content is %s, not text\nRedirect it to a file, or pass -o yaml.", content.summary())
+			return fmt.Errorf("the content is %s, not text\nRedirect it to a file, or pass -o yaml", content.summary())
 		case content.Blob != nil:
 			_, err = out.Write(content.Blob)
 		case isTerminal(out):

@@ -34,7 +34,7 @@ func command(t *testing.T, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*harness.Deadline)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Env = []string{"KUBECONFIG=" + harness.Cluster.Kubeconfig, "HOME=" + t.TempDir()}
+	cmd.Env = []string{"KUBECONFIG=" + harness.Cluster.Kubeconfig, "HOME=" + t.TempDir(), "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 	return cmd
 }
 

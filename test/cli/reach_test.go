@@ -60,6 +60,7 @@ func TestEachMissingRightSaysWhatToRun(t *testing.T) {
 	contains(t, fails(t, read...), "you may not list Services in all namespaces", "--service NAMESPACE/NAME")
 	allow("list", "services", "")
 	contains(t, fails(t, read...), "you may not mint a token for the ServiceAccount mcpres-system/mcpres-client")
+	contains(t, fails(t, append(read, "--service-account", "dev")...), "kubectl create role mint-dev -n "+ns.Name)
 	allow("create", "serviceaccounts", "token")
 	contains(t, fails(t, read...), "you may not list the pods of mcpres-system/mcpres")
 	allow("list", "pods", "")

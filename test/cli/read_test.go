@@ -88,9 +88,9 @@ func TestAFailedReadSaysWhy(t *testing.T) {
 	contains(t, fails(t, "read", "nothing://here"), "mcpres list")
 
 	_, user := person(t, ns)
-	_, advice, _ := strings.Cut(fails(t, "read", uri, "--service-account", ns.Name+"/dev"), "  kubectl ")
+	_, advice, _ := strings.Cut(fails(t, "read", uri, "-n", ns.Name, "--service-account", "dev"), "  kubectl ")
 	grant(t, user, authorizationv1.ResourceAttributes{Namespace: ns.Name, Verb: "get", Group: "mcpres.dev", Resource: "mcpresources", Subresource: "content"}, advice)
-	harness.Eventually(t, func() error { return command(t, "read", uri, "-n", ns.Name, "--service-account", "dev").Run() })
+	harness.Eventually(t, func() error { return command(t, "read", uri, "--service-account", ns.Name+"/dev").Run() })
 }
 
 func TestWatchPrintsChangesAcrossARestart(t *testing.T) {

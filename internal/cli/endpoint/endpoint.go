@@ -53,6 +53,8 @@ func Open(ctx context.Context, o Options, kubeconfig Kubeconfig) (*Endpoint, err
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     time.Minute,
 		MaxIdleConnsPerHost: 8,
+		// Longer than the longest wait_for_change.
+		ResponseHeaderTimeout: 6 * time.Minute,
 	}
 	e := &Endpoint{tokens: noTokens{}, client: &http.Client{
 		Transport: transport,

@@ -72,14 +72,19 @@ func decodeText(data []byte) string {
 // tokens chooses whose tokens to mint, and for which audience. With --url there is no install.
 func (c *cluster) tokens(o Options, install *install) (tokens, error) {
 	var account types.NamespacedName
+	var grant string
 	switch {
 	case o.ServiceAccount != "":
 		var err error
 		if account, err = c.parseName("--service-account", o.ServiceAccount); err != nil {
 			return nil, err
 		}
+		grant = fmt.Sprintf("An admin can allow it:\n"+
+			"  kubectl create role mint-%[2]s -n %[1]s --verb create --resource serviceaccounts/token --resource-name %[2]s\n"+
+			"  kubectl create rolebinding mint-%[2]s -n %[1]s --role mint-%[2]s --user USER", account.Namespace, account.Name)
 	case install.Annotations[accountAnnotation] != "":
 		account = types.NamespacedName{Namespace: install.Namespace, Name: install.Annotations[accountAnnotation]}
+		grant = askForAccess(install.Namespace, install.Name)
 	default:
 		return noTokens{}, nil
 	}
@@ -90,11 +95,11 @@ func (c *cluster) tokens(o Options, install *install) (tokens, error) {
 		// Anyone can label a Service. If it named the API server's audience, its pods would be sent
 		// a working credential of another namespace.
 		if audience != defaultAudience && account.Namespace != install.Namespace {
-			return nil, fmt.Errorf("the Service %s asks for a token of %s with the audience %q\nIf that is right, confirm it with --audience.",
+			return nil, fmt.Errorf("the Service %s asks for a token of %s with the audience %q\nIf that is right, confirm it: --audience %[3]q",
 				install, account, audience)
 		}
 	}
-	return &minted{client: c.client.CoreV1(), account: account, audience: audience, now: time.Now}, nil
+	return &minted{client: c.client.CoreV1(), account: account, audience: audience, grant: grant, now: time.Now}, nil
 }
 
 // minted are short-lived tokens of a ServiceAccount.
@@ -102,7 +107,9 @@ type minted struct {
 	client   corev1client.ServiceAccountsGetter
 	account  types.NamespacedName
 	audience string
-	now      func() time.Time
+	// grant says how to get the right to mint.
+	grant string
+	now   func() time.Time
 
 	mu      sync.Mutex
 	token   string
@@ -127,8 +134,7 @@ func (m *minted) get(ctx context.Context, rejected string) (string, error) {
 		}}, metav1.CreateOptions{})
 	switch {
 	case apierrors.IsForbidden(err):
-		return "", refusef("you may not mint a token for the ServiceAccount %s\n%s\nOr name an account of your own with --service-account NAMESPACE/NAME.",
-			m.account, askForAccess(m.account.Namespace, strings.TrimSuffix(m.account.Name, "-client")))
+		return "", refusef("you may not mint a token for the ServiceAccount %s\n%s", m.account, m.grant)
 	case apierrors.IsNotFound(err):
 		return "", refusef("there is no ServiceAccount %s\nSee which there are: kubectl get serviceaccounts -n %s", m.account, m.account.Namespace)
 	case err != nil:
