@@ -18,6 +18,7 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/kindtest"
 	"github.com/mcpres/mcpres/internal/source/sourcetest"
 )
 
@@ -44,7 +45,7 @@ func TestCredentialsAreSentAndNeverEchoed(t *testing.T) {
 					io.WriteString(w, "\xff")
 				}
 			})
-			f.secret("api", "other.example, 127.0.0.1", c.data)
+			f.ns.Credential("api", "other.example, 127.0.0.1", c.data)
 			spec := "{redact: {builtins: Disabled}, source: {http: {url: SERVER%s, auth: {" + c.auth + "}}}}"
 			content, err := f.read(fmt.Sprintf(spec, "/text"))
 			if all := strings.ToLower(fmt.Sprint(content)); err != nil || !strings.Contains(all, "you sent") ||
@@ -52,7 +53,7 @@ func TestCredentialsAreSentAndNeverEchoed(t *testing.T) {
 				t.Errorf("got %+v, %v", content, err)
 			}
 			_, err = f.read(fmt.Sprintf(spec, "/blob"))
-			wantFailure(t, err, source.ReasonRefused, "cannot be redacted")
+			kindtest.Fails(t, err, source.ReasonRefused, "cannot be redacted")
 		})
 	}
 }
@@ -70,13 +71,13 @@ func TestAnUnusableSecretIsAConditionAndIsNotSent(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			f := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the server was contacted") })
 			if c.data != "" {
-				f.secret("api", c.hosts, c.data)
+				f.ns.Credential("api", c.hosts, c.data)
 			}
 			s := f.source(bearer)
 			_, err := s.List(t.Context())
-			wantFailure(t, err, c.reason, c.says)
+			kindtest.Fails(t, err, c.reason, c.says)
 			_, err = s.Read(t.Context(), nil)
-			wantFailure(t, err, c.reason, c.says)
+			kindtest.Fails(t, err, c.reason, c.says)
 		})
 	}
 }
@@ -84,7 +85,7 @@ func TestAnUnusableSecretIsAConditionAndIsNotSent(t *testing.T) {
 func TestRotationAndWithdrawalHoldOnceReported(t *testing.T) {
 	var sent atomic.Value
 	f := serve(t, func(_ http.ResponseWriter, r *http.Request) { sent.Store(r.Header.Get("Authorization")) })
-	f.secret("api", "127.0.0.1", "token: first")
+	f.ns.Credential("api", "127.0.0.1", "token: first")
 	s := f.source(bearer)
 	if _, err := s.Read(t.Context(), nil); err != nil {
 		t.Fatal(err)
@@ -93,7 +94,7 @@ func TestRotationAndWithdrawalHoldOnceReported(t *testing.T) {
 	s.Watch(t.Context(), source.Scope{}, func() { reports.Add(1) })
 	readAfter := func(hosts, data string) error {
 		before := reports.Load()
-		f.secret("api", hosts, data)
+		f.ns.Credential("api", hosts, data)
 		sourcetest.Eventually(t, func() error {
 			if reports.Load() == before {
 				return fmt.Errorf("the change to %s was not reported", data)
@@ -106,7 +107,7 @@ func TestRotationAndWithdrawalHoldOnceReported(t *testing.T) {
 	if err := readAfter("127.0.0.1", "token: second"); err != nil || sent.Load() != "Bearer second" {
 		t.Errorf("sent %q, %v", sent.Load(), err)
 	}
-	wantFailure(t, readAfter("", "token: second"), v1alpha1.ReasonCredentialNotPermitted, "may not be sent")
+	kindtest.Fails(t, readAfter("", "token: second"), v1alpha1.ReasonCredentialNotPermitted, "may not be sent")
 }
 
 func TestTheServerIsVerifiedByTheCurrentCA(t *testing.T) {
@@ -115,7 +116,7 @@ func TestTheServerIsVerifiedByTheCurrentCA(t *testing.T) {
 	server.StartTLS()
 	f := reach(t, server)
 	_, err := f.read("source: {http: {url: SERVER}}")
-	wantFailure(t, err, source.ReasonRefused, "set http.ca")
+	kindtest.Fails(t, err, source.ReasonRefused, "set http.ca")
 
 	right := "\uFEFF" + strings.ReplaceAll(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), "\n", "\r\n")
 	wrong, _, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
@@ -128,14 +129,14 @@ func TestTheServerIsVerifiedByTheCurrentCA(t *testing.T) {
 	}{{kubewatch.ConfigMaps, "configMapKeyRef", "data"}, {kubewatch.Secrets, "secretKeyRef", "stringData"}} {
 		s := f.source("source: {http: {url: SERVER, ca: {" + c.ref + ": {name: ca, key: ca.crt}}}}")
 		readWith := func(bundle string) error {
-			f.apply(c.kind, "ca", fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: ca}\n%s: {ca.crt: %q}", c.kind.Noun, c.data, bundle))
+			f.ns.ApplyWatched(c.kind, "ca", fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: ca}\n%s: {ca.crt: %q}", c.kind.Noun, c.data, bundle))
 			_, err := s.Read(t.Context(), nil)
 			return err
 		}
-		wantFailure(t, readWith("none"), v1alpha1.ReasonKeyNotFound, "PEM certificate")
+		kindtest.Fails(t, readWith("none"), v1alpha1.ReasonKeyNotFound, "PEM certificate")
 		if err := readWith(right); err != nil {
 			t.Error(err)
 		}
-		wantFailure(t, readWith(string(wrong)), source.ReasonRefused, "TLS certificate")
+		kindtest.Fails(t, readWith(string(wrong)), source.ReasonRefused, "TLS certificate")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpres/mcpres/internal/egress"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/source/httpsource"
+	"github.com/mcpres/mcpres/internal/source/kindtest"
 	"github.com/mcpres/mcpres/internal/source/sourcetest"
 )
 
@@ -55,7 +56,7 @@ func TestValuesAreEscapedForTheirPlace(t *testing.T) {
 	} {
 		content, err := f.source(fmt.Sprintf("{uri: '%s', source: {http: {url: 'SERVER%s'}}}", c.uri, c.url)).Read(t.Context(), source.Params{"v": c.value})
 		if c.want == "" {
-			wantFailure(t, err, v1alpha1.ReasonInvalidParameter, "segment")
+			kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "segment")
 		} else if content.Data != c.want {
 			t.Errorf("%s with %q asked for %q, %v; want %q", c.url, c.value, content.Data, err, c.want)
 		}
@@ -66,7 +67,7 @@ func TestBadURLsAreNotAccepted(t *testing.T) {
 	f := serve(t, http.NotFound)
 	for _, url := range []string{"http://$(v)/", "SERVER$(v)", "http://a.$(v)/", "http://u:p@a.example/", "ftp://a.example", "http://bücher.example", "SERVER/100%", "SERVER/#a", "SERVER/$(other)"} {
 		_, err := sourcetest.Build(t.Context(), f.kind, f.resource("{uri: 'x://{v}', source: {http: {url: '"+url+"'}}}"))
-		wantFailure(t, err, v1alpha1.ReasonInvalidParameter, "spec.source.http.url")
+		kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "spec.source.http.url")
 	}
 }
 
@@ -85,7 +86,7 @@ func TestEachStatusHasItsError(t *testing.T) {
 		302: source.ReasonRefused, 308: source.ReasonRefused, 400: source.ReasonRefused, 401: source.ReasonRefused,
 	} {
 		_, err := f.read(fmt.Sprintf("source: {http: {url: 'SERVER/%d?q=private'}}", code))
-		wantFailure(t, err, reason, fmt.Sprintf("answered %d %s", code, http.StatusText(code)))
+		kindtest.Fails(t, err, reason, fmt.Sprintf("answered %d %s", code, http.StatusText(code)))
 		if strings.Contains(fmt.Sprint(err), "private") {
 			t.Errorf("the error quotes the query or the reply: %v", err)
 		}
@@ -125,13 +126,13 @@ func TestBadRepliesGiveClearErrors(t *testing.T) {
 		"/large, fields: [a]":      {source.ReasonRefused, "JSON"},
 	} {
 		_, err := f.read("{maxSize: 1Ki, source: {http: {url: SERVER" + path + "}}}")
-		wantFailure(t, err, want[0], want[1])
+		kindtest.Fails(t, err, want[0], want[1])
 	}
 	_, err := f.read("source: {http: {url: " + strings.Replace(f.server.URL, "http", "https", 1) + "}}")
-	wantFailure(t, err, source.ReasonRefused, "does not speak TLS")
+	kindtest.Fails(t, err, source.ReasonRefused, "does not speak TLS")
 	f.server.Close()
 	_, err = f.read("source: {http: {url: SERVER}}")
-	wantFailure(t, err, v1alpha1.ReasonSourceUnavailable, "unreachable")
+	kindtest.Fails(t, err, v1alpha1.ReasonSourceUnavailable, "unreachable")
 }
 
 func TestASlowReplyHoldsUpNoOtherResource(t *testing.T) {
@@ -197,10 +198,10 @@ func TestNothingIsSentToCheckOrWithoutAGrant(t *testing.T) {
 	if _, err := f.source("source: {http: {url: SERVER}}").List(t.Context()); err != nil {
 		t.Error(err)
 	}
-	f.kind = httpsource.Kind(watches, &egress.Grants{})
+	f.kind = httpsource.Kind(f.ns.Watches, &egress.Grants{})
 	s := f.source("source: {http: {url: SERVER}}")
 	_, err := s.List(t.Context())
-	wantFailure(t, err, v1alpha1.ReasonDestinationNotPermitted, "--egress "+f.namespace+"=127.0.0.1")
+	kindtest.Fails(t, err, v1alpha1.ReasonDestinationNotPermitted, "--egress "+f.ns.Name+"=127.0.0.1")
 	_, err = s.Read(t.Context(), nil)
-	wantFailure(t, err, v1alpha1.ReasonDestinationNotPermitted, "egress value")
+	kindtest.Fails(t, err, v1alpha1.ReasonDestinationNotPermitted, "egress value")
 }

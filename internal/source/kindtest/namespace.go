@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -79,6 +80,33 @@ func (n *Namespace) Apply(manifests ...string) {
 	if err := Cluster.ApplyYAML(n.t.Context(), n.Name, strings.Join(manifests, "\n---\n")); err != nil {
 		n.t.Fatal(err)
 	}
+}
+
+// ApplyWatched applies one object and waits until the watch has it, whose first list may be stale.
+func (n *Namespace) ApplyWatched(kind kubewatch.Kind[kubewatch.Meta], name, manifest string) {
+	n.t.Helper()
+	n.Apply(manifest)
+	ctx := n.t.Context()
+	live, err := n.Watches.Dynamic.Resource(kind.Resource).Namespace(n.Name).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		n.t.Fatal(err)
+	}
+	set := kubewatch.Open(ctx, n.Watches, kind, n.Name)
+	sourcetest.Eventually(n.t, func() error {
+		seen, err := set.Get(ctx, name)
+		if err == nil && seen.ResourceVersion != live.GetResourceVersion() {
+			err = fmt.Errorf("the watch has an older %s", name)
+		}
+		return err
+	})
+}
+
+// Credential applies a Secret that consents to these hosts. data is the inside of a YAML mapping.
+func (n *Namespace) Credential(name, hosts, data string) {
+	n.t.Helper()
+	n.ApplyWatched(kubewatch.Secrets, name, fmt.Sprintf(
+		"apiVersion: v1\nkind: Secret\nmetadata: {name: %s, annotations: {%s: %q}}\nstringData: {%s}",
+		name, v1alpha1.AllowedHostsAnnotation, hosts, data))
 }
 
 // Delete deletes the objects that a manifest names.

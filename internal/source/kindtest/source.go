@@ -79,6 +79,14 @@ func Fails(t *testing.T, err error, reason string, words ...string) {
 	Holds(t, err.Error(), words...)
 }
 
+// Mismatch is Fails for a check that is repeated: it returns nil if err has this reason and says this.
+func Mismatch(err error, reason, says string) error {
+	if sourcetest.Reason(err) != reason || !strings.Contains(err.Error(), says) {
+		return fmt.Errorf("got %q (%s), want %s with %q", fmt.Sprint(err), sourcetest.Reason(err), reason, says)
+	}
+	return nil
+}
+
 // Holds checks that text holds each of the parts.
 func Holds(t *testing.T, text string, parts ...string) {
 	t.Helper()

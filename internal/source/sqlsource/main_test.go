@@ -8,18 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-logr/logr"
 	"github.com/ncruces/go-sqlite3"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/localcluster"
 	"github.com/mcpres/mcpres/internal/localcluster/postgres"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/kindtest"
 	"github.com/mcpres/mcpres/internal/source/sourcetest"
 	"github.com/mcpres/mcpres/internal/source/sqlsource"
 	"github.com/mcpres/mcpres/internal/volume"
@@ -28,41 +24,24 @@ import (
 const users = `CREATE TABLE users (id integer PRIMARY KEY, name text, password text);
 	INSERT INTO users VALUES (1, 'Ada', 'plum tree'), (2, 'Zoë', NULL), (3, 'Grace', 'x');`
 
-var (
-	cluster *localcluster.Cluster
-	watches *kubewatch.Cluster
-	server  *postgres.Server
-)
+var server *postgres.Server
 
 func TestMain(m *testing.M) {
-	log.SetLogger(logr.Discard())
-	if err := run(m); err != nil {
+	var err error
+	if server, err = postgres.Start(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-}
-
-func run(m *testing.M) (err error) {
-	if cluster, err = localcluster.Start(context.Background()); err != nil {
-		return err
-	}
-	defer cluster.Stop()
-	if server, err = postgres.Start(context.Background()); err != nil {
-		return err
-	}
 	defer server.Stop()
-	if watches, err = kubewatch.New(cluster.Config, 1<<20); err == nil {
-		m.Run()
-	}
-	return err
+	kindtest.Main(m)
 }
 
 // fixture is a database with the table users, and a namespace that may read it.
 type fixture struct {
 	*testing.T
 
-	namespace string
-	kind      source.Kind
+	ns   *kindtest.Namespace
+	kind source.Kind
 	// target is set in each resource that names no database.
 	target v1alpha1.SQLSource
 	// exec runs statements with all rights. On PostgreSQL it returns the first value.
@@ -74,17 +53,14 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{T: t, dir: t.TempDir()}
+	f := &fixture{T: t, ns: kindtest.NewNamespace(t), dir: t.TempDir()}
 	var (
 		grants  egress.Grants
 		volumes volume.Grants
-		err     error
 	)
-	f.namespace, err = cluster.NewNamespace(t.Context())
-	f.must(err)
-	f.must(grants.Set(f.namespace + "=" + postgres.Host))
-	f.must(volumes.Set(f.namespace + "/data=" + f.dir))
-	f.kind = sqlsource.Kind(watches, &grants, &volumes)
+	f.must(grants.Set(f.ns.Name + "=" + postgres.Host))
+	f.must(volumes.Set(f.ns.Name + "/data=" + f.dir))
+	f.kind = sqlsource.Kind(f.ns.Watches, &grants, &volumes)
 	return f
 }
 
@@ -140,39 +116,15 @@ func (f *fixture) must(err error) {
 	}
 }
 
-// apply applies an object and waits until the watch has it, whose first list may be stale.
-func (f *fixture) apply(kind kubewatch.Kind[kubewatch.Meta], name, manifest string) {
-	f.Helper()
-	if err := cluster.ApplyYAML(f.Context(), f.namespace, manifest); err != nil {
-		f.Fatal(err)
-	}
-	live, err := watches.Dynamic.Resource(kind.Resource).Namespace(f.namespace).Get(f.Context(), name, metav1.GetOptions{})
-	if err != nil {
-		f.Fatal(err)
-	}
-	set := kubewatch.Open(f.Context(), watches, kind, f.namespace)
-	sourcetest.Eventually(f.T, func() error {
-		seen, err := set.Get(f.Context(), name)
-		if err == nil && seen.ResourceVersion != live.GetResourceVersion() {
-			err = fmt.Errorf("the watch has an older %s", name)
-		}
-		return err
-	})
-}
-
 func (f *fixture) secret(hosts, username, password string) {
 	f.Helper()
-	f.apply(kubewatch.Secrets, "reader", fmt.Sprintf(
-		"apiVersion: v1\nkind: Secret\nmetadata: {name: reader, annotations: {%s: %q}}\nstringData: {username: %q, password: %q}",
-		v1alpha1.AllowedHostsAnnotation, hosts, username, password))
+	f.ns.Credential("reader", hosts, fmt.Sprintf("username: %q, password: %q", username, password))
 }
 
 // resource has the query, and the further fields of sql and of spec, as the insides of YAML mappings.
 func (f *fixture) resource(query, sql, spec string) *v1alpha1.McpResource {
 	f.Helper()
-	resource := &v1alpha1.McpResource{}
-	resource.Namespace, resource.Name = f.namespace, "rows"
-	f.must(yaml.UnmarshalStrict([]byte("{source: {sql: {"+sql+"}}, "+spec+"}"), &resource.Spec))
+	resource := f.ns.Resource("{source: {sql: {" + sql + "}}, " + spec + "}")
 	ref, target := resource.Spec.Source.SQL, f.target.DeepCopy()
 	ref.Query, ref.Postgres, ref.SQLite = query, target.Postgres, target.SQLite
 	if ref.Timeout == nil {
@@ -200,7 +152,7 @@ func (f *fixture) wantRows(query, sql, want string) {
 
 func (f *fixture) wantFailure(err error, reason, says string) {
 	f.Helper()
-	if err := fails(err, reason, says); err != nil {
+	if err := kindtest.Mismatch(err, reason, says); err != nil {
 		f.Error(err)
 	}
 }
@@ -208,15 +160,7 @@ func (f *fixture) wantFailure(err error, reason, says string) {
 func (f *fixture) wantRefusal(query, sql, reason, says string) {
 	f.Helper()
 	_, err := f.read(query, sql, "")
-	if err := fails(err, reason, says); err != nil {
+	if err := kindtest.Mismatch(err, reason, says); err != nil {
 		f.Errorf("%s: %v", query, err)
 	}
-}
-
-// fails returns nil if err has this reason and says this.
-func fails(err error, reason, says string) error {
-	if sourcetest.Reason(err) != reason || !strings.Contains(err.Error(), says) {
-		return fmt.Errorf("got %q (%s), want %s with %q", fmt.Sprint(err), sourcetest.Reason(err), reason, says)
-	}
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/localcluster/postgres"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/kindtest"
 	"github.com/mcpres/mcpres/internal/source/sourcetest"
 	"github.com/mcpres/mcpres/internal/source/sqlsource"
 	"github.com/mcpres/mcpres/internal/volume"
@@ -143,13 +144,15 @@ func TestPostgresFollowsItsSecret(t *testing.T) {
 	const password = `rotated 'é' \ @/ `
 	f.secret(postgres.Host, f.login.Username, password)
 	f.awaitSessions("true", 0)
-	readUntil(func(err error) error { return fails(err, source.ReasonRefused, "refused the login") })
+	readUntil(func(err error) error { return kindtest.Mismatch(err, source.ReasonRefused, "refused the login") })
 	f.exec("ALTER ROLE READER PASSWORD $$" + password + "$$")
 	readUntil(func(err error) error { return err })
 
 	f.secret("other.example", f.login.Username, password)
 	f.awaitSessions("true", 0)
-	readUntil(func(err error) error { return fails(err, v1alpha1.ReasonCredentialNotPermitted, "may not be sent") })
+	readUntil(func(err error) error {
+		return kindtest.Mismatch(err, v1alpha1.ReasonCredentialNotPermitted, "may not be sent")
+	})
 	_, err := s.List(t.Context())
 	f.wantFailure(err, v1alpha1.ReasonCredentialNotPermitted, v1alpha1.AllowedHostsAnnotation)
 }
@@ -158,7 +161,7 @@ func TestPostgresSSLModes(t *testing.T) {
 	f := onPostgres(t)
 	wrong, _, err := cert.GenerateSelfSignedCertKey(postgres.Host, nil, nil)
 	f.must(err)
-	f.apply(kubewatch.ConfigMaps, "ca", fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ca}\ndata: {right: %q, wrong: %q}", server.CA, wrong))
+	f.ns.ApplyWatched(kubewatch.ConfigMaps, "ca", fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ca}\ndata: {right: %q, wrong: %q}", server.CA, wrong))
 	f.secret("localhost 127.0.0.1", f.login.Username, f.login.Password)
 	const query = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
 	for _, c := range []struct{ mode, host, ca, want string }{
@@ -219,7 +222,7 @@ func TestAMissingGrantSaysWhatToSet(t *testing.T) {
 		if f.target.SQLite != nil {
 			reason, says = v1alpha1.ReasonVolumeNotPermitted, "value volumes"
 		}
-		f.kind = sqlsource.Kind(watches, &egress.Grants{}, &volume.Grants{})
+		f.kind = sqlsource.Kind(f.ns.Watches, &egress.Grants{}, &volume.Grants{})
 		_, err := f.source("SELECT 1", "", "").List(f.Context())
 		f.wantFailure(err, reason, says)
 		f.wantRefusal("SELECT 1", "", reason, says)
