@@ -39,8 +39,8 @@ func (o *operator) newManager(restConfig *rest.Config, lease *leader.Lease) (ctr
 			mapper.Add(v1alpha1.GroupVersion.WithKind("McpResource"), meta.RESTScopeNamespace)
 			return mapper, nil
 		},
-		Metrics: metricsserver.Options{BindAddress: off},
-		Cache:   cache.Options{DefaultTransform: trim, NewInformer: newInformer},
+		Metrics: metricsserver.Options{BindAddress: off}, PprofBindAddress: o.PprofAddress,
+		Cache: cache.Options{DefaultTransform: trim, NewInformer: newInformer},
 		Controller: config.Controller{
 			CacheSyncTimeout:   math.MaxInt64,
 			SkipNameValidation: new(true), // one process may run several replicas, as the tests do

@@ -31,7 +31,7 @@ const (
 
 // Options are the flags of `mcpres serve`. AddFlags sets their defaults, and documents them.
 type Options struct {
-	MCPAddress, HealthAddress, MetricsAddress string
+	MCPAddress, HealthAddress, MetricsAddress, PprofAddress string
 
 	LeaderElect bool
 	Lease       types.NamespacedName
@@ -74,6 +74,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.MCPAddress, "mcp-bind-address", ":8080", "Address of the MCP endpoint, /mcp.")
 	flags.StringVar(&o.HealthAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz; 0 turns them off.")
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", off, "Address of /metrics; 0 turns it off.")
+	flags.StringVar(&o.PprofAddress, "pprof-bind-address", off, "Address of /debug/pprof/, which asks for no token; 0 turns it off.")
 
 	flags.BoolVar(&o.LeaderElect, "leader-elect", false, "Elect the one replica that writes status. Every replica serves.")
 	flags.StringVar(&o.Lease.Namespace, "leader-election-namespace", "", "Namespace of the Lease (default: the pod's, else the kubeconfig's).")
