@@ -1,0 +1,69 @@
+package rig
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpres/mcpres/internal/localcluster"
+)
+
+const (
+	system = "mcpres-system"
+	// writers is enough to keep the API server busy.
+	writers = 16
+)
+
+// Cluster is a control plane that has the chart's RBAC and admission policy.
+type Cluster struct {
+	*localcluster.Cluster
+
+	rig      *Rig
+	served   []string
+	operator *rest.Config
+}
+
+// StartCluster starts a Cluster in which mcpres may serve these namespaces.
+func (r *Rig) StartCluster(ctx context.Context, served ...string) (*Cluster, error) {
+	cluster, err := localcluster.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.stops = append(r.stops, cluster.Stop)
+	c := &Cluster{Cluster: cluster, rig: r, served: served}
+	if c.operator, err = c.InstallChart(ctx, localcluster.Release{Namespace: system, Served: served}); err != nil {
+		return nil, err
+	}
+	// envtest's own limit would hold back CreateMany.
+	config := rest.CopyConfig(c.Config)
+	config.QPS = -1
+	c.Client, err = client.NewWithWatch(config, client.Options{Scheme: c.Client.Scheme()})
+	return c, err
+}
+
+// ReaderToken returns a new token that may read every McpResource.
+func (c *Cluster) ReaderToken(ctx context.Context) (string, error) {
+	return c.Token(ctx, system, "mcpres-client", "mcpres")
+}
+
+// Create creates objects, in order.
+func (c *Cluster) Create(ctx context.Context, objects ...client.Object) error {
+	for _, object := range objects {
+		if err := c.Client.Create(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CreateMany creates the objects for each number below count, several at once.
+func (c *Cluster) CreateMany(ctx context.Context, count int, objects func(i int) []client.Object) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(writers)
+	for i := range count {
+		group.Go(func() error { return c.Create(groupCtx, objects(i)...) })
+	}
+	return group.Wait()
+}
