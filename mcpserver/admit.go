@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -83,7 +84,24 @@ func (h *handler) admit(c *call) bool {
 		c.response.Header().Set("Allow", "GET, POST, DELETE")
 		return c.refuse(http.StatusMethodNotAllowed, access.Invalid, "the method must be GET, POST or DELETE")
 	}
-	c.body, err = io.ReadAll(http.MaxBytesReader(c.response.ResponseWriter, r.Body, maxBody))
+	return c.readBody()
+}
+
+// readBody takes room for a large body before it reads more than the start.
+func (c *call) readBody() bool {
+	r := c.request
+	body := http.MaxBytesReader(c.response.ResponseWriter, r.Body, maxBody)
+	var err error
+	if c.body, err = io.ReadAll(io.LimitReader(body, access.Small+1)); err == nil && len(c.body) > access.Small {
+		size := maxBody
+		if r.ContentLength > 0 {
+			size = int(min(r.ContentLength, maxBody))
+		}
+		if err := c.holdBytes(access.Body, size); err != nil {
+			return c.fail(err)
+		}
+		c.body, err = io.ReadAll(io.MultiReader(bytes.NewReader(c.body), body))
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return c.refuse(http.StatusRequestEntityTooLarge, access.TooLarge, fmt.Sprintf("the request body is over the limit of %d bytes", maxBody))
 	} else if err != nil {

@@ -74,6 +74,15 @@ func (c *call) hold() bool {
 	return true
 }
 
+// holdBytes takes room for the call's body or reply until it ends.
+func (c *call) holdBytes(what access.Bulk, bytes int) error {
+	release, err := c.handler.gate.HoldBytes(c.ctx, c.caller, what, bytes)
+	if err == nil {
+		c.cleanups = append(c.cleanups, release)
+	}
+	return err
+}
+
 func (c *call) finish() {
 	c.cancel()
 	c.response.close()

@@ -98,6 +98,9 @@ func annotated(from *v1alpha1.Annotations) mcp.Annotated {
 func (h *handler) read(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 	c := callOf(ctx)
 	reading, err := h.gate.Read(ctx, c.caller, request.Params.URI)
+	if err == nil {
+		err = c.holdBytes(access.Reply, len(reading.Data))
+	}
 	if err != nil {
 		c.fail(err)
 		return nil, err

@@ -42,7 +42,7 @@ func (h *handler) readTool(ctx context.Context, c *call, arguments readArguments
 		return nil, h.withSuggestions(ctx, c, uri, err)
 	}
 	if !reading.Text {
-		return blobResult(uri, reading), nil
+		return c.blobResult(uri, reading)
 	}
 	total := strings.Count(strings.TrimSuffix(reading.Data, "\n"), "\n") + 1
 	if reading.Data == "" {
@@ -66,12 +66,15 @@ func heading(uri string, reading access.Reading, size string) string {
 	return facts + ")\n"
 }
 
-func blobResult(uri string, reading access.Reading) *mcp.CallToolResult {
+func (c *call) blobResult(uri string, reading access.Reading) (*mcp.CallToolResult, error) {
 	text := heading(uri, reading, plural(len(reading.Data), "byte"))
-	if slices.Contains(modelImages, reading.MIMEType) {
-		return mcp.NewToolResultImage(text, base64.StdEncoding.EncodeToString([]byte(reading.Data)), reading.MIMEType)
+	if !slices.Contains(modelImages, reading.MIMEType) {
+		return mcp.NewToolResultText(text + "The content is binary, so it is not shown. A client can get it with resources/read."), nil
 	}
-	return mcp.NewToolResultText(text + "The content is binary, so it is not shown. A client can get it with resources/read.")
+	if err := c.holdBytes(access.Reply, len(reading.Data)); err != nil {
+		return nil, err
+	}
+	return mcp.NewToolResultImage(text, base64.StdEncoding.EncodeToString([]byte(reading.Data)), reading.MIMEType), nil
 }
 
 // lineChoice is the part of a text that was asked for.

@@ -30,9 +30,9 @@ func (g *Gate) refuse(ctx context.Context, e event, err error) error {
 }
 
 func (g *Gate) audit(ctx context.Context, e event, decision Code, reason string) {
-	var caller, resource string
+	var caller, credential, resource string
 	if e.caller.Caller != nil {
-		caller = e.caller.Name
+		caller, credential = e.caller.Name, e.caller.Credential()
 	}
 	if e.entry != nil {
 		resource = e.entry.Key.String()
@@ -54,6 +54,9 @@ func (g *Gate) audit(ctx context.Context, e event, decision Code, reason string)
 		slog.String("uri", e.uri), slog.String("resource", resource),
 		slog.Int("bytes", bytes), slog.Int("redactions", redactions),
 	)
+	if credential != "" {
+		record.AddAttrs(slog.String("credential", credential))
+	}
 	if reason != "" {
 		record.AddAttrs(slog.String("reason", reason))
 	}

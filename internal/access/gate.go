@@ -133,6 +133,10 @@ func (g *Gate) authorize(ctx context.Context, e *event) (registry.Target, error)
 	}
 	target := g.registry.Resolve(normalized)
 	if e.entry = target.Entry; e.entry == nil {
+		// Otherwise an outage would tell absent URIs from hidden ones, which cannot be decided during it.
+		if _, err := g.authorizer.MayRead(ctx, e.caller.Caller, "", ""); err != nil {
+			return target, errUnavailable
+		}
 		return target, errAbsent
 	}
 	may, err := g.mayRead(ctx, e.caller, e.entry.Key)

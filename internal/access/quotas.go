@@ -47,6 +47,7 @@ type quotas struct {
 type usage struct {
 	requests *rate.Limiter
 	open     [holdings]int
+	rooms    rooms
 }
 
 func newQuotas(limits Limits) *quotas {
@@ -113,7 +114,7 @@ func (q *quotas) of(caller string) *usage {
 			}
 		}
 	}
-	u := &usage{requests: rate.NewLimiter(q.rate, int(math.Ceil(2*float64(q.rate))))}
+	u := &usage{requests: rate.NewLimiter(q.rate, int(math.Ceil(2*float64(q.rate)))), rooms: newRooms()}
 	q.usage[caller] = u
 	return u
 }

@@ -3,11 +3,14 @@ package access
 import (
 	"context"
 	"time"
+
+	"github.com/mcpres/mcpres/internal/contain"
 )
 
 const (
-	// ScanTime and ScanBytes bound one Scan.
-	ScanTime  = 5 * time.Second
+	// ScanTime is how long one Scan may take.
+	ScanTime = 5 * time.Second
+	// ScanBytes is how much content one Scan may read.
 	ScanBytes = 32 << 20
 
 	// scanAhead is how many reads a Scan has under way, and scanPatience how long one may take.
@@ -77,13 +80,13 @@ func (v view) scannable() (uris []string, omitted Omitted) {
 // readAhead gives nil if the read fails.
 func (g *Gate) readAhead(ctx context.Context, caller Caller, uri string) <-chan *Reading {
 	result := make(chan *Reading, 1)
-	go func() {
+	go contain.Run(ctx, func() {
 		defer close(result)
 		ctx, cancel := context.WithTimeout(ctx, scanPatience)
 		defer cancel()
 		if reading, err := g.read(ctx, event{caller: caller, action: "search", uri: uri}); err == nil {
 			result <- &reading
 		}
-	}()
+	})
 	return result
 }

@@ -81,6 +81,12 @@ func newCaller(user authnv1.UserInfo, expires time.Time) (*Caller, error) {
 // UID tells a caller from an earlier one of the same name.
 func (c *Caller) UID() string { return c.user.UID }
 
+// Credential returns the API server's id for a ServiceAccount token, or "". Its own audit log says who
+// minted the token of that id, which tells apart the people who share an account.
+func (c *Caller) Credential() string {
+	return strings.Join(c.user.Extra["authentication.kubernetes.io/credential-id"], ",")
+}
+
 // Open is the Authenticator and Authorizer of --auth=none: all callers are one, who may read everything.
 type Open struct{}
 

@@ -6,14 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
 
-	"github.com/coreos/go-oidc/v3/oidc"
 	authnv1 "k8s.io/api/authentication/v1"
-	"k8s.io/client-go/transport"
 )
 
 // OIDCOptions say whose access tokens are trusted, and what RBAC calls their holders.
@@ -38,7 +34,9 @@ func (o OIDCOptions) Validate() error {
 }
 
 func checkPrefix(flag, prefix string) error {
-	if strings.HasPrefix(prefix, "system:") || strings.HasPrefix("system:", prefix) {
+	// A claim could complete a prefix such as "sys".
+	const reserved = "system:"
+	if shared := min(len(prefix), len(reserved)); prefix[:shared] == reserved[:shared] {
 		return fmt.Errorf(`%s is required, such as "oidc:", and must not lead to a name that starts with "system:"`, flag)
 	}
 	return nil
@@ -46,10 +44,9 @@ func checkPrefix(flag, prefix string) error {
 
 // OIDC verifies an issuer's JWT access tokens.
 type OIDC struct {
-	options  OIDCOptions
-	client   *http.Client
-	log      *slog.Logger
-	verifier atomic.Pointer[oidc.IDTokenVerifier]
+	options OIDCOptions
+	issuer  *issuer
+	log     *slog.Logger
 }
 
 // NewOIDC does not call the issuer yet, so that its outage stops neither the start nor other callers.
@@ -57,23 +54,17 @@ func NewOIDC(options OIDCOptions, log *slog.Logger) (*OIDC, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	roundTripper, err := transport.New(&transport.Config{TLS: transport.TLSConfig{CAFile: options.CAFile}})
+	issuer, err := newIssuer(options, log)
 	if err != nil {
-		return nil, fmt.Errorf("--oidc-ca-file: %w", err)
+		return nil, err
 	}
-	return &OIDC{options: options, client: &http.Client{Transport: roundTripper, Timeout: askTimeout}, log: log}, nil
+	return &OIDC{options: options, issuer: issuer, log: log}, nil
 }
 
 func (o *OIDC) check(ctx context.Context, token Token) (*Caller, error) {
-	verifier := o.verifier.Load()
+	verifier := o.issuer.verifier(ctx)
 	if verifier == nil {
-		provider, err := oidc.NewProvider(oidc.ClientContext(ctx, o.client), o.options.Issuer)
-		if err != nil {
-			o.log.Error("OIDC discovery failed", "err", err)
-			return nil, ErrUnavailable
-		}
-		verifier = provider.Verifier(&oidc.Config{ClientID: o.options.Audience})
-		o.verifier.Store(verifier)
+		return nil, ErrUnavailable
 	}
 	verified, err := verifier.Verify(ctx, string(token))
 	if err != nil {
@@ -111,12 +102,9 @@ func (o *OIDC) user(claims map[string]json.RawMessage) (user authnv1.UserInfo, o
 	if !has || o.options.GroupsClaim == "" {
 		return user, true
 	}
-	var groups []string
+	var groups stringList
 	if json.Unmarshal(claim, &groups) != nil {
-		groups = []string{""}
-		if json.Unmarshal(claim, &groups[0]) != nil {
-			return user, false
-		}
+		return user, false
 	}
 	for _, group := range groups {
 		user.Groups = append(user.Groups, o.options.GroupsPrefix+group)

@@ -2,8 +2,6 @@ package auth
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"slices"
@@ -12,20 +10,12 @@ import (
 
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/sync/singleflight"
-	"golang.org/x/time/rate"
 	authnv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authnclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 )
 
-const (
-	knownTokens = 20_000
-
-	// One address may fail this often a second, after a burst.
-	failureRate  = 5
-	failureBurst = 50
-	addresses    = 20_000
-)
+const knownTokens = 20_000
 
 // TokenOptions configure Tokens.
 type TokenOptions struct {
@@ -44,7 +34,8 @@ type Tokens struct {
 	options  TokenOptions
 	known    *otter.Cache[Digest, checked]
 	checking singleflight.Group
-	failures *otter.Cache[string, *rate.Limiter]
+	refused  *otter.Cache[Digest, struct{}]
+	throttle *throttle
 }
 
 type checked struct {
@@ -52,12 +43,15 @@ type checked struct {
 	at     time.Time
 }
 
+func (c checked) current() bool { return time.Since(c.at) < trustFor && !expired(c.caller.Expires) }
+
 // NewTokens returns an Authenticator.
 func NewTokens(options TokenOptions) *Tokens {
 	return &Tokens{
 		options:  options,
 		known:    otter.Must(&otter.Options[Digest, checked]{MaximumSize: knownTokens}),
-		failures: otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: addresses}),
+		refused:  otter.Must(&otter.Options[Digest, struct{}]{MaximumSize: knownTokens}),
+		throttle: newThrottle(),
 	}
 }
 
@@ -66,20 +60,31 @@ func NewTokens(options TokenOptions) *Tokens {
 func (t *Tokens) Authenticate(ctx context.Context, token Token, address string) (*Caller, error) {
 	digest := token.Digest()
 	last, known := t.known.GetIfPresent(digest)
-	if known && time.Since(last.at) < trustFor && !expired(last.caller.Expires) {
+	switch {
+	case known && last.current():
 		return last.caller, nil
+	case known || !t.options.Throttle:
+		return t.checkOnce(ctx, token, digest)
 	}
-	if failures, ok := t.failures.GetIfPresent(address); ok && !known && failures.Tokens() < 1 {
-		return nil, ErrThrottled
+	return t.throttle.try(ctx, sender{address, t.promise(token, digest)}, func() (*Caller, error) {
+		return t.checkOnce(ctx, token, digest)
+	})
+}
+
+// promise returns the audience under which a token may pass, by the look of it, or "".
+func (t *Tokens) promise(token Token, digest Digest) string {
+	claims, audience := peek(token), t.options.Audience
+	if t.isOIDC(claims) {
+		audience = t.options.OIDC.options.Audience
 	}
-	caller, err := t.checkOnce(ctx, token, digest)
-	if t.options.Throttle && !known && (errors.Is(err, ErrInvalidToken) || errors.Is(err, ErrNoToken)) {
-		failures, _ := t.failures.ComputeIfAbsent(address, func() (*rate.Limiter, bool) {
-			return rate.NewLimiter(failureRate, failureBurst), false
-		})
-		failures.Reserve()
+	if _, refused := t.refused.GetIfPresent(digest); refused || expired(claims.expires()) || !slices.Contains(claims.Audiences, audience) {
+		return ""
 	}
-	return caller, err
+	return audience
+}
+
+func (t *Tokens) isOIDC(claims claimed) bool {
+	return t.options.OIDC != nil && claims.Issuer == t.options.OIDC.options.Issuer
 }
 
 func (t *Tokens) checkOnce(ctx context.Context, token Token, digest Digest) (*Caller, error) {
@@ -87,6 +92,10 @@ func (t *Tokens) checkOnce(ctx context.Context, token Token, digest Digest) (*Ca
 		return nil, ErrNoToken
 	}
 	result, err, _ := t.checking.Do(string(digest[:]), func() (any, error) {
+		// Another request may have checked it while this one waited for its turn.
+		if last, known := t.known.GetIfPresent(digest); known && last.current() {
+			return last.caller, nil
+		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), askTimeout)
 		defer cancel()
 		began := time.Now()
@@ -95,6 +104,7 @@ func (t *Tokens) checkOnce(ctx context.Context, token Token, digest Digest) (*Ca
 			t.known.Set(digest, checked{caller, began})
 		} else if errors.Is(err, ErrInvalidToken) {
 			t.known.Invalidate(digest)
+			t.refused.Set(digest, struct{}{})
 		}
 		return caller, err
 	})
@@ -102,13 +112,13 @@ func (t *Tokens) checkOnce(ctx context.Context, token Token, digest Digest) (*Ca
 }
 
 func (t *Tokens) check(ctx context.Context, token Token) (*Caller, error) {
-	issuer, expires := peek(token)
+	claims := peek(token)
 	// The API server itself would allow a minute more.
-	if expired(expires) {
+	if expired(claims.expires()) {
 		return nil, ErrInvalidToken
 	}
-	if oidc := t.options.OIDC; oidc != nil && issuer == oidc.options.Issuer {
-		return oidc.check(ctx, token)
+	if t.isOIDC(claims) {
+		return t.options.OIDC.check(ctx, token)
 	}
 	review, err := t.options.Reviews.Create(ctx, &authnv1.TokenReview{
 		Spec: authnv1.TokenReviewSpec{Token: string(token), Audiences: []string{t.options.Audience}},
@@ -121,22 +131,5 @@ func (t *Tokens) check(ctx context.Context, token Token) (*Caller, error) {
 	if !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, t.options.Audience) {
 		return nil, ErrInvalidToken
 	}
-	return newCaller(review.Status.User, expires)
+	return newCaller(review.Status.User, claims.expires())
 }
-
-// peek reads a JWT's issuer and expiry without verifying it: enough to choose who is to verify it.
-func peek(token Token) (issuer string, expires time.Time) {
-	_, rest, _ := strings.Cut(string(token), ".")
-	encoded, _, _ := strings.Cut(rest, ".")
-	var claims struct {
-		Issuer string  `json:"iss"`
-		Expiry float64 `json:"exp"`
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil || json.Unmarshal(payload, &claims) != nil || claims.Expiry == 0 {
-		return claims.Issuer, time.Time{}
-	}
-	return claims.Issuer, time.Unix(int64(claims.Expiry), 0)
-}
-
-func expired(expires time.Time) bool { return !expires.IsZero() && !time.Now().Before(expires) }
