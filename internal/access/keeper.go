@@ -132,15 +132,19 @@ func (k *keeper) round(ctx context.Context) <-chan struct{} {
 }
 
 func (k *keeper) announce(ctx context.Context, watching []*Subscriber, catalog *registry.Catalog, digest uint64) {
-	settled := sync.OnceValue(func() bool { return k.gate.registry.PeersList(ctx, catalog) })
+	behind := sync.OnceValue(func() bool { return !k.gate.registry.PeersList(ctx, catalog) })
 	for _, s := range watching {
-		if list := s.listState(); list.digest != digest || list.repeat && settled() {
-			repeat := !settled()
-			s.mu.Lock()
-			s.list.digest, s.list.owed, s.list.repeat = digest, true, repeat
-			s.startDelivery()
-			s.mu.Unlock()
+		list := s.listState()
+		if list.digest != digest {
+			list.doubt = registry.Doubt{}
+		} else if !list.doubt.Held() || !list.doubt.Due(behind()) {
+			continue
 		}
+		doubt := list.doubt.Renew(behind())
+		s.mu.Lock()
+		s.list.digest, s.list.owed, s.list.doubt = digest, true, doubt
+		s.startDelivery()
+		s.mu.Unlock()
 	}
 }
 

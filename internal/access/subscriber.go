@@ -28,7 +28,7 @@ type listState struct {
 	digest  uint64 // of the list that it last had reason to fetch; 0 if unknown
 	owed    bool
 	sent    bool
-	repeat  bool // it was told while a peer lagged, and may have fetched the list from there
+	doubt   registry.Doubt
 }
 
 // watch is one subscription.
@@ -107,13 +107,16 @@ func (s *Subscriber) Unsubscribe(rawURI string) {
 
 // WatchList notes every change to the caller's list from now on.
 func (s *Subscriber) WatchList(ctx context.Context, caller Caller) error {
-	seen, err := s.gate.view(ctx, caller, s.gate.registry.Catalog(ctx))
+	catalog := s.gate.registry.Catalog(ctx)
+	seen, err := s.gate.view(ctx, caller, catalog)
 	if err != nil {
 		return s.gate.refuse(ctx, event{caller: caller, action: "subscribe"}, err)
 	}
+	// The caller's first list may come from a peer too.
+	doubt := registry.Doubt{}.Renew(!s.gate.registry.PeersList(ctx, catalog))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.list = listState{watched: true, digest: seen.digest()}
+	s.list = listState{watched: true, digest: seen.digest(), doubt: doubt}
 	return nil
 }
 

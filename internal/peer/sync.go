@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/transport"
 
 	"github.com/mcpres/mcpres/internal/auth"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/registry"
 )
@@ -41,6 +43,7 @@ type Sync struct {
 	token         oauth2.TokenSource
 	authenticator auth.Authenticator
 	log           *slog.Logger
+	complaints    rate.Sometimes
 }
 
 // question adds how far the asker's watches have come, which the registry knows nothing of.
@@ -50,19 +53,29 @@ type question struct {
 	Marks kubewatch.Marks `json:"marks,omitempty"`
 }
 
+// answer is one peer's.
+type answer struct {
+	Behind bool `json:"behind,omitempty"`
+	// OtherAgo is how long ago it last served something else, and 0 for never. It is an age, so that
+	// the clocks need not agree, and so that a slow answer errs towards one notification more.
+	OtherAgo time.Duration `json:"otherAgo,omitempty"`
+}
+
 // NewSync returns a registry.Peers. The authenticator must accept tokens for Audience.
 func NewSync(peers *Peers, cluster *kubewatch.Cluster, tokenFile string, authenticator auth.Authenticator, log *slog.Logger) *Sync {
-	return &Sync{peers: peers, cluster: cluster, token: transport.NewCachedFileTokenSource(tokenFile), authenticator: authenticator, log: log}
+	return &Sync{
+		peers: peers, cluster: cluster, token: transport.NewCachedFileTokenSource(tokenFile), authenticator: authenticator,
+		log: log, complaints: rate.Sometimes{Interval: time.Minute},
+	}
 }
 
 // Ask implements registry.Peers.
 func (s *Sync) Ask(ctx context.Context, asked registry.Question) registry.Answer {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	silence := registry.Answer{Behind: true, Silent: true}
 	replicas, err := s.peers.replicas(ctx)
 	if err != nil {
-		return silence
+		return s.silence(err)
 	}
 	q := question{Question: asked}
 	if asked.Namespace != "" {
@@ -75,55 +88,70 @@ func (s *Sync) Ask(ctx context.Context, asked registry.Question) registry.Answer
 		}
 		waiting++
 		go func() {
-			answer, err := s.askOne(ctx, peer.url, q)
-			if err != nil {
-				s.log.Debug("a peer did not answer", "peer", peer.url.Host, "err", err)
-				answer = silence
+			var said answer
+			err := contain.Call(ctx, func() error { return s.askOne(ctx, peer.url, q, &said) })
+			switch {
+			case err != nil:
+				answers <- s.silence(fmt.Errorf("%s: %w", peer.url.Host, err))
+			case said.OtherAgo > 0:
+				answers <- registry.Answer{Behind: said.Behind, ServedOther: time.Now().Add(-said.OtherAgo)}
+			default:
+				answers <- registry.Answer{Behind: said.Behind}
 			}
-			answers <- answer
 		}()
 	}
 	var all registry.Answer
 	for range waiting {
 		one := <-answers
-		all = registry.Answer{Behind: all.Behind || one.Behind, Silent: all.Silent || one.Silent, ServedOther: all.ServedOther || one.ServedOther}
+		if all.Behind = all.Behind || one.Behind; one.ServedOther.After(all.ServedOther) {
+			all.ServedOther = one.ServedOther
+		}
 	}
 	return all
 }
 
-func (s *Sync) askOne(ctx context.Context, address *url.URL, q question) (answer registry.Answer, err error) {
+// silence is the answer that a peer did not give.
+func (s *Sync) silence(err error) registry.Answer {
+	if !errors.Is(err, context.Canceled) {
+		s.complaints.Do(func() {
+			s.log.Warn("another replica cannot be asked, so notifications are late and repeated", "err", err)
+		})
+	}
+	return registry.Answer{Behind: true}
+}
+
+func (s *Sync) askOne(ctx context.Context, address *url.URL, q question, said *answer) error {
 	token, err := s.token.Token()
 	if err != nil {
-		return answer, err
+		return err
 	}
 	body, err := json.Marshal(q)
 	if err != nil {
-		return answer, err
+		return err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.JoinPath(SyncPath).String(), bytes.NewReader(body))
 	if err != nil {
-		return answer, err
+		return err
 	}
 	token.SetAuthHeader(request)
 	request.Header["Idempotency-Key"] = nil // lets the transport retry on a connection that had gone stale
 	reply, err := s.peers.transport.RoundTrip(request)
 	if err != nil {
-		return answer, err
+		return err
 	}
 	defer reply.Body.Close()
 	if body, err = io.ReadAll(io.LimitReader(reply.Body, maxQuestion)); err != nil {
-		return answer, err
+		return err
 	}
 	if reply.StatusCode != http.StatusOK {
-		return answer, fmt.Errorf("status %d", reply.StatusCode)
+		return fmt.Errorf("status %d", reply.StatusCode)
 	}
-	return answer, json.Unmarshal(body, &answer)
+	return json.Unmarshal(body, said)
 }
 
 // Handler answers peers' questions about a registry.
 func (s *Sync) Handler(own *registry.Registry) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		asked := time.Now()
 		if err := s.verify(r); errors.Is(err, auth.ErrUnavailable) {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
@@ -139,7 +167,11 @@ func (s *Sync) Handler(own *registry.Registry) http.Handler {
 		err := wait.PollUntilContextTimeout(r.Context(), 2*time.Millisecond, catchUp, true, func(ctx context.Context) (bool, error) {
 			return own.Agrees(ctx, q.Question) && s.cluster.Reached(q.Namespace, q.Marks), nil
 		})
-		_ = json.NewEncoder(w).Encode(registry.Answer{Behind: err != nil, ServedOther: own.Settle(q.Question, asked)})
+		said := answer{Behind: err != nil}
+		if at := own.Settle(q.Question); !at.IsZero() {
+			said.OtherAgo = max(time.Since(at), 1)
+		}
+		_ = json.NewEncoder(w).Encode(said)
 	})
 }
 

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"time"
 )
 
@@ -19,25 +20,45 @@ type Question struct {
 	// Owner identifies the generation of the McpResource that serves the URI, in Namespace.
 	Owner     string `json:"owner,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
-	// State is what a read gives here, and Since how long ago our subscribers were last told. It is a
-	// duration so that the clocks need not agree.
-	State string        `json:"state,omitempty"`
-	Since time.Duration `json:"since,omitempty"`
+	// State is what a read gives here.
+	State string `json:"state,omitempty"`
 	// Drop asks the peer to forget its copy.
 	Drop bool `json:"drop,omitempty"`
 
 	Catalog uint64 `json:"catalog,omitempty"`
 }
 
-// Answer is what one peer says, or all of them together.
+// Answer is what the peers say together.
 type Answer struct {
-	// Behind says that a peer has not caught up, or is Silent.
-	Behind bool `json:"behind,omitempty"`
-	// Silent says that a peer did not answer.
-	Silent bool `json:"-"`
-	// ServedOther says that a peer has served something other than State in the time asked about.
-	ServedOther bool `json:"servedOther,omitempty"`
+	// Behind says that a peer has not caught up, or did not answer.
+	Behind bool
+	// ServedOther is no earlier than the last time that a peer served something other than State.
+	ServedOther time.Time
 }
+
+// Doubt is held for subscribers who had reason to read while a peer was behind, and so may hold what
+// that peer had. They are told again once no peer is behind. That may be never, with a peer that
+// serves clients and cannot be reached from here, so until then they are reminded ever less often.
+// The zero Doubt is none.
+type Doubt struct {
+	pause time.Duration
+	next  time.Time
+}
+
+// Renew returns the Doubt that is left after subscribers had reason to read.
+func (d Doubt) Renew(behind bool) Doubt {
+	if !behind {
+		return Doubt{}
+	}
+	pause := min(max(2*d.pause, time.Second), time.Minute)
+	return Doubt{pause: pause, next: time.Now().Add(pause)}
+}
+
+// Held reports whether there is any doubt.
+func (d Doubt) Held() bool { return d.pause > 0 }
+
+// Due reports whether it is time to tell the subscribers again.
+func (d Doubt) Due(behind bool) bool { return d.Held() && (!behind || time.Now().After(d.next)) }
 
 // Agrees reports whether this replica has the McpResources that the asking one has.
 func (r *Registry) Agrees(ctx context.Context, question Question) bool {
@@ -47,15 +68,29 @@ func (r *Registry) Agrees(ctx context.Context, question Question) bool {
 	return r.Resolve(question.URI).owner() == question.Owner
 }
 
-// Settle does what a peer's question asks, and reports whether anything other than its state was served.
-func (r *Registry) Settle(question Question, asked time.Time) (servedOther bool) {
+// Settle does what a peer's question asks, and returns when anything other than its state was last served.
+func (r *Registry) Settle(question Question) (servedOther time.Time) {
 	if question.URI == "" {
-		return false
+		return time.Time{}
 	}
 	if target := r.Resolve(question.URI); question.Drop && target.Entry != nil {
 		r.contents.drop(target)
 	}
-	return r.served.servedOther(question.URI, question.State, asked.Add(-question.Since))
+	return r.served.lastOther(question.URI, question.State)
+}
+
+// lastOther returns when the latest read began that was given something other than state.
+func (l *ledger) lastOther(uri, state string) time.Time {
+	p, ok := l.pages.GetIfPresent(maphash.String(l.seed, uri))
+	if !ok {
+		return time.Time{}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.state != state {
+		return p.at
+	}
+	return p.otherAt
 }
 
 // PeersList reports whether every peer lists what the catalog does, waiting a short while for that.

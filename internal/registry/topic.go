@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -13,6 +14,8 @@ const (
 	grace = 5 * time.Second
 	// baselinePatience bounds how long a new subscriber waits for the first read.
 	baselinePatience = 2 * time.Second
+	// unwatchedPoll is how often a source is read whose Watch has panicked.
+	unwatchedPoll = 2 * time.Second
 )
 
 // Listener hears that a URI's content has changed.
@@ -33,14 +36,15 @@ type topic struct {
 	listeners map[Listener]struct{}
 
 	// The rest belongs to run.
-	target      Target
-	stopWatch   context.CancelFunc
-	state       string
-	told        time.Time // when subscribers last had reason to read
-	failingFrom time.Time
-	setbacks    int  // checks in a row that have to be made again
-	peersBehind bool // at the last check
-	repeat      bool // a notification went out that a silent peer did not prepare for
+	target       Target
+	stopWatch    context.CancelFunc
+	state        string
+	told         time.Time // when subscribers last had reason to read
+	failingFrom  time.Time
+	setbacks     int  // checks in a row that have to be made again
+	peersBehind  bool // at the last check
+	peersUnasked bool
+	doubt        Doubt
 }
 
 // Listen tells listener of every change to a normalized URI's content from when it returns until
@@ -52,7 +56,7 @@ func (r *Registry) Listen(ctx context.Context, normalized string, listener Liste
 		topicCtx, stop := context.WithCancel(r.ctx)
 		t = &topic{
 			registry: r, uri: normalized, wake: make(chan struct{}, 1), started: make(chan struct{}), stop: stop,
-			listeners: map[Listener]struct{}{}, stopWatch: func() {}, told: time.Now(), peersBehind: true,
+			listeners: map[Listener]struct{}{}, stopWatch: func() {}, told: time.Now(), peersBehind: true, peersUnasked: true,
 		}
 		r.topics[normalized] = t
 		go t.run(topicCtx) //nolint:contextcheck // It outlives its first subscriber.
@@ -124,7 +128,8 @@ func (t *topic) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		first := t.state == ""
 		var retry <-chan time.Time
-		if t.check(ctx) {
+		closed := false
+		if contain.Run(ctx, func() { closed = t.check(ctx) }); closed {
 			t.setbacks = 0
 		} else {
 			t.setbacks++
@@ -165,18 +170,24 @@ func (t *topic) check(ctx context.Context) bool {
 	}
 
 	changed := state != t.state
-	question := Question{URI: t.uri, Owner: t.target.owner(), State: state, Since: time.Since(t.told), Drop: changed || t.peersBehind}
+	question := Question{URI: t.uri, Owner: t.target.owner(), State: state, Drop: changed || t.peersBehind}
 	if t.target.Entry != nil {
 		question.Namespace = t.target.Entry.Key.Namespace
 	}
 	peers := r.ask(ctx, question)
-	// A reader who got an old copy from a peer is told once that peer has the new one.
-	misled := !peers.Behind && (peers.ServedOther || t.repeat) || r.served.servedOther(t.uri, state, t.told)
-	if changed || misled {
-		t.state, t.told, t.repeat = state, time.Now(), false
-		t.tell()
+	misledThere := peers.ServedOther.After(t.told)
+	if changed {
+		t.doubt = Doubt{}
 	}
-	t.peersBehind, t.repeat = peers.Behind, t.repeat || peers.Silent && (changed || misled)
+	switch {
+	case changed, t.doubt.Due(peers.Behind), misledThere && !peers.Behind, r.served.servedOther(t.uri, state, t.told):
+		t.state, t.told, t.doubt = state, time.Now(), t.doubt.Renew(peers.Behind)
+		t.tell()
+	case (t.peersUnasked || misledThere) && !t.doubt.Held():
+		// A new subscriber reads without being told to.
+		t.doubt = t.doubt.Renew(peers.Behind)
+	}
+	t.peersBehind, t.peersUnasked = peers.Behind, false
 	// A remote source is polled anyway, at the rate that its author chose.
 	return !peers.Behind && (err == nil || !source.Explain(err).Passing() || t.target.Entry.Remote())
 }
@@ -191,10 +202,17 @@ func (t *topic) follow(ctx context.Context, target Target) {
 	t.target = target
 	ctx, t.stopWatch = context.WithCancel(ctx)
 	if params, err := target.Params(); err == nil {
-		target.Entry.source.Watch(ctx, source.Scope{Subscribed: true, Params: params}, func() {
+		t.registry.watch(ctx, target.Entry, source.Scope{Subscribed: true, Params: params}, func() {
 			t.registry.contents.drop(target)
 			t.rouse()
 		})
+	}
+}
+
+// watch starts a source's Watch. If that panics, it polls instead, so that no change is missed.
+func (r *Registry) watch(ctx context.Context, e *Entry, scope source.Scope, changed func()) {
+	if !contain.Run(ctx, func() { e.source.Watch(ctx, scope, changed) }) {
+		source.Poll(ctx, unwatchedPoll, changed)
 	}
 }
 
