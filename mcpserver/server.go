@@ -10,10 +10,8 @@ package mcpserver
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -22,6 +20,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpres/mcpres/internal/access"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/endpoint"
 	"github.com/mcpres/mcpres/internal/version"
 )
@@ -83,18 +82,14 @@ func New(ctx context.Context, gate *access.Gate, options endpoint.Options) http.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request) {
 	c := h.newCall(w, r)
 	defer c.finish()
-	defer h.contain(c)
-	if h.screen(c) && h.admit(c) && h.route(c) {
-		h.dispatch(c)
-	}
-}
-
-// contain makes a panic end only its own request.
-func (h *handler) contain(c *call) {
-	if value := recover(); value != nil {
-		// The value may quote content, so only its type is logged.
-		h.Log.Error("a request panicked", "type", fmt.Sprintf("%T", value), "stack", string(debug.Stack()))
-		c.fail(access.Explain(nil))
+	err := contain.Call(c.ctx, func() error {
+		if h.screen(c) && h.admit(c) && h.route(c) {
+			h.dispatch(c)
+		}
+		return nil
+	})
+	if err != nil {
+		c.fail(err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/registry"
 )
 
@@ -97,7 +98,8 @@ func (s *Subscriber) deliverOne(out *outlet, w *watch) {
 	delete(s.withheld, w)
 	known := w.known
 	s.mu.Unlock()
-	known, may := s.gate.mayHear(out, w.normalized, known)
+	may := false
+	contain.Run(out.ctx, func() { known, may = s.gate.mayHear(out, w.normalized, known) })
 	if may {
 		out.stream.Updated(w.uri)
 		s.gate.metrics.Updated.Inc()

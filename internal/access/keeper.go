@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/internal/auth"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/registry"
 )
 
@@ -40,7 +41,7 @@ func (g *Gate) keep(s *Subscriber, out *outlet) (leave func()) {
 	defer g.mu.Unlock()
 	k := g.keepers[digest]
 	if k == nil {
-		ctx, stop := context.WithCancel(context.Background())
+		ctx, stop := context.WithCancel(context.WithoutCancel(out.ctx))
 		k = &keeper{gate: g, caller: out.caller, joined: make(chan struct{}, 1), stop: stop, streams: map[*outlet]*Subscriber{}}
 		g.keepers[digest] = k
 		go k.run(ctx)
@@ -82,11 +83,15 @@ func (k *keeper) run(ctx context.Context) {
 	}
 	for verified := time.Now(); ctx.Err() == nil; {
 		var stale <-chan struct{}
-		err := k.gate.recheck(ctx, k.caller)
+		err := contain.Call(ctx, func() (err error) {
+			if err = k.gate.recheck(ctx, k.caller); err == nil {
+				stale = k.round(ctx)
+			}
+			return err
+		})
 		switch {
 		case err == nil:
 			verified = time.Now()
-			stale = k.round(ctx)
 		case !errors.Is(err, errUnavailable) || time.Since(verified) > blindFor:
 			for out := range k.snapshot() {
 				out.stream.End()

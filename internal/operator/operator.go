@@ -141,7 +141,7 @@ func (o *operator) newHandler(running, streams context.Context) (http.Handler, e
 	peers := peer.New(running, o.cluster, peerOptions)
 	options := registry.Options{
 		Kinds: o.kinds(), Served: o.Namespaces, Sharing: o.SharedURINamespaces,
-		CacheBytes: o.CacheSize.Value() / 2, Metrics: o.metrics, Log: o.log,
+		CacheBytes: o.CacheSize.Value() / 2, Metrics: o.metrics,
 	}
 	mux := http.NewServeMux()
 	if o.PeerService == "" {

@@ -56,7 +56,8 @@ func (o *operator) listen(running, stop context.Context, mcp http.Handler) (serv
 			// The read timeouts end with the request's body. Writes have deadlines of their own, so
 			// that a stream may stay quiet for ever.
 			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
-			ErrorLog: slog.NewLogLogger(o.log.Handler(), slog.LevelDebug),
+			BaseContext: func(net.Listener) context.Context { return context.WithoutCancel(running) }, // for its logger
+			ErrorLog:    slog.NewLogLogger(o.log.Handler(), slog.LevelDebug),
 		}})
 	}
 	return servers, nil

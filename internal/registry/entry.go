@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/uri"
 )
@@ -63,7 +64,7 @@ func (r *Registry) newEntry(resource *v1alpha1.McpResource) *Entry {
 	e.ctx, e.cancel = context.WithCancel(r.ctx)
 	err := r.claim(e)
 	if err == nil {
-		err = r.guard(func() error { return r.build(e, resource) })
+		err = contain.Call(e.ctx, func() error { return r.build(e, resource) })
 	}
 	if e.refusal = source.Explain(err); err != nil {
 		e.source = nil

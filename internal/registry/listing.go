@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/uri"
 )
@@ -65,7 +66,7 @@ func (r *Registry) list(e *Entry) {
 	ctx, cancel := context.WithTimeout(e.ctx, listTimeout)
 	defer cancel()
 	next, partial := listing{at: time.Now()}, false
-	next.err = source.Explain(r.guard(func() (err error) {
+	next.err = source.Explain(contain.Call(ctx, func() (err error) {
 		if next.sets, err = e.source.List(ctx); errors.Is(err, source.ErrPartialList) {
 			partial, err = true, nil
 		}

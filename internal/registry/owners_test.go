@@ -3,7 +3,6 @@ package registry_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ var (
 func newRegistry(ctx context.Context) *registry.Registry {
 	return registry.New(ctx, registry.Options{
 		Kinds:  map[v1alpha1.SourceType]source.Kind{v1alpha1.SourceTypeInline: inline.Kind()},
-		Served: registry.Namespaces{"*"}, Sharing: registry.Namespaces{"*"}, CacheBytes: 1 << 20, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+		Served: registry.Namespaces{"*"}, Sharing: registry.Namespaces{"*"}, CacheBytes: 1 << 20, Metrics: metrics.New(),
 	})
 }
 

@@ -5,11 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -90,7 +89,7 @@ func (r *Registry) read(ctx context.Context, target Target) (*Content, error) {
 	}
 	r.options.Metrics.CacheMisses.Inc()
 	content, err := r.contents.load(ctx, target, func(ctx context.Context) (content *Content, maxAge time.Duration, err error) {
-		err = r.guard(func() error {
+		err = contain.Call(ctx, func() error {
 			content, maxAge, err = target.Entry.render(ctx, params)
 			return err
 		})
@@ -133,18 +132,6 @@ func (e *Entry) render(ctx context.Context, params source.Params) (*Content, tim
 	digest := sha256.Sum256([]byte(content.MIMEType + "\n" + content.Data))
 	content.Version = hex.EncodeToString(digest[:8])
 	return content, raw.MaxAge, nil
-}
-
-// guard turns a panic in a source into an error, so that it costs one read and not the process.
-func (r *Registry) guard(call func() error) (err error) {
-	defer func() {
-		// The value may quote content, so only its type is logged.
-		if value := recover(); value != nil {
-			r.options.Log.Error("a source panicked", "type", fmt.Sprintf("%T", value), "stack", string(debug.Stack()))
-			err = source.Errorf(v1alpha1.ReasonSourceUnavailable, "mcpres failed on this source; its log has the details")
-		}
-	}()
-	return call()
 }
 
 // stateOf sums up the result of a read, so that two results can be compared.

@@ -4,7 +4,6 @@ package registry
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -40,7 +39,6 @@ type Options struct {
 	// Peers are the other replicas, or nil.
 	Peers   Peers
 	Metrics *metrics.Metrics
-	Log     *slog.Logger
 }
 
 // Registry is the live set of McpResources. It is safe for concurrent use.
@@ -90,7 +88,7 @@ func (r *Registry) Apply(resource *v1alpha1.McpResource) {
 	}
 	r.replace(old, entry, stampOf(resource))
 	if entry != old && entry.source != nil {
-		entry.source.Watch(entry.ctx, source.Scope{}, func() { r.sourceChanged(entry) })
+		r.watch(entry.ctx, entry, source.Scope{}, func() { r.sourceChanged(entry) })
 		r.relist(entry)
 	}
 }

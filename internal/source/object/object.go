@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/source/fields"
@@ -110,8 +111,12 @@ func (s *objects) readAll(ctx context.Context) (source.Content, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelFetches)
 	for i, instance := range instances {
-		group.Go(func() (err error) {
-			if items[i], err = s.item(ctx, instance.Object); err == nil && size.Add(int64(len(items[i].Data))) > int64(s.spec.Limit) {
+		group.Go(func() error {
+			err := contain.Call(ctx, func() (err error) {
+				items[i], err = s.item(ctx, instance.Object)
+				return err
+			})
+			if err == nil && size.Add(int64(len(items[i].Data))) > int64(s.spec.Limit) {
 				err = source.Errorf(source.ReasonTooLarge,
 					"the %d objects are together over the maxSize of %d bytes; narrow the selector, set fields or raise maxSize", len(items), s.spec.Limit)
 			}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/mcpres/mcpres/internal/contain"
 )
 
 const (
@@ -103,7 +105,7 @@ func (f *follows) tell(key followKey) {
 func (f *follows) run(ctx context.Context, s stream, key followKey) {
 	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
 		began := time.Now()
-		f.followOnce(ctx, s, func() { f.tell(key) })
+		contain.Run(ctx, func() { f.followOnce(ctx, s, func() { f.tell(key) }) })
 		if ctx.Err() != nil {
 			return
 		}
@@ -128,7 +130,8 @@ func (f *follows) followOnce(ctx context.Context, s stream, changed func()) {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		_ = f.copyTail(ctx, s, seen, &corev1.PodLogOptions{Follow: true}) // However it ends, it is opened again.
+		// However it ends, it is opened again.
+		_ = contain.Call(ctx, func() error { return f.copyTail(ctx, s, seen, &corev1.PodLogOptions{Follow: true}) })
 	}()
 	defer func() { cancel(); <-ended }()
 

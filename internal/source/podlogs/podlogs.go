@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
 )
@@ -103,7 +104,11 @@ func (p *podLogs) Read(ctx context.Context, params source.Params) (source.Conten
 	var fetches sync.WaitGroup
 	for i, s := range streams {
 		// All at once, so that no kubelet waits behind one that hangs.
-		fetches.Go(func() { windows[i] = p.fetch(ctx, s, len(streams)) })
+		fetches.Go(func() {
+			if !contain.Run(ctx, func() { windows[i] = p.fetch(ctx, s, len(streams)) }) {
+				windows[i] = window{stream: s, err: source.Explain(contain.ErrPanicked)}
+			}
+		})
 	}
 	fetches.Wait()
 	if err := p.judge(windows); err != nil {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/contain"
 	"github.com/mcpres/mcpres/internal/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/source"
@@ -152,7 +153,7 @@ func (p *podLogs) fetchSecrets(ctx context.Context, names []string, always bool)
 	errs := make([]error, len(names))
 	for i, name := range names {
 		fetches.Go(func() error {
-			errs[i] = p.fetchSecret(ctx, name, always)
+			errs[i] = contain.Call(ctx, func() error { return p.fetchSecret(ctx, name, always) })
 			return errs[i]
 		})
 	}
