@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"math"
 	"net/http"
 	"time"
@@ -40,7 +41,7 @@ func (o *operator) newManager(restConfig *rest.Config, lease *leader.Lease) (ctr
 			return mapper, nil
 		},
 		Metrics: metricsserver.Options{BindAddress: off}, PprofBindAddress: o.PprofAddress,
-		Cache: cache.Options{DefaultTransform: trim, NewInformer: newInformer},
+		Cache: cache.Options{DefaultTransform: trim, NewInformer: o.newInformer},
 		Controller: config.Controller{
 			CacheSyncTimeout:   math.MaxInt64,
 			SkipNameValidation: new(true), // one process may run several replicas, as the tests do
@@ -62,20 +63,20 @@ func trim(object any) (any, error) {
 
 // newInformer retries through an outage by itself. An informer's own back-off cannot be set, and grows
 // to a minute, for which edits would go unseen after the API server came back.
-func newInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+func (o *operator) newInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	inner := toolscache.ToListerWatcherWithContext(source)
 	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return persist(ctx, options, inner.ListWithContext)
+			return persist(ctx, o.log, options, inner.ListWithContext)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return persist(ctx, options, inner.WatchWithContext)
+			return persist(ctx, o.log, options, inner.WatchWithContext)
 		},
 	}, example, resync, indexers)
 }
 
 // persist returns any answer that is about the request, and waits out those about the server or our rights.
-func persist[T any](ctx context.Context, options metav1.ListOptions, request func(context.Context, metav1.ListOptions) (T, error)) (T, error) {
+func persist[T any](ctx context.Context, log *slog.Logger, options metav1.ListOptions, request func(context.Context, metav1.ListOptions) (T, error)) (T, error) {
 	for failures := 0; ; failures++ {
 		result, err := request(ctx, options)
 		_, answered := errors.AsType[*apierrors.StatusError](err)
@@ -83,7 +84,7 @@ func persist[T any](ctx context.Context, options metav1.ListOptions, request fun
 			return result, err
 		}
 		if failures%30 == 0 {
-			ctrl.LoggerFrom(ctx).Error(err, "McpResources cannot be watched: the API server is away, the CRD is missing or RBAC refuses; trying again")
+			log.Error("McpResources cannot be watched: the API server is away, the CRD is missing or RBAC refuses; trying again", "err", err)
 		}
 		select {
 		case <-time.After(time.Second):
