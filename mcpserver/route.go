@@ -102,6 +102,7 @@ func (h *handler) forward(c *call, owner string) *http.Response {
 	if address == nil {
 		return nil
 	}
+	//nolint:gosec // The address is one of the Service's endpoints.
 	request, err := http.NewRequestWithContext(c.ctx, c.request.Method, address.JoinPath("mcp").String(), bytes.NewReader(c.body))
 	if err != nil {
 		return nil

@@ -49,7 +49,7 @@ func newContents(bytes int64) *contents {
 	return &contents{fetches: map[contentKey]*fetch{}, cache: otter.Must(&otter.Options[contentKey, cached]{
 		MaximumWeight: uint64(max(bytes, 1)),
 		Weigher: func(key contentKey, c cached) uint32 {
-			return uint32(len(key.uri) + len(c.content.Data) + contentOverhead) //nolint:gosec // At most 16Mi and a bit.
+			return uint32(len(key.uri) + len(c.content.Data) + contentOverhead) // At most 16Mi and a bit.
 		},
 	})}
 }

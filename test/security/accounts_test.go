@@ -72,7 +72,7 @@ func (s *site) awaitDecision(t *testing.T, subject, resource string, want bool) 
 			},
 		}}
 		if err := harness.Cluster.Client.Create(t.Context(), review); err != nil || review.Status.Allowed != want {
-			return fmt.Errorf("the review of %s says %+v, %v", subject, review.Status, err)
+			return fmt.Errorf("the review of %s says %+v, %w", subject, review.Status, err)
 		}
 		return nil
 	})
