@@ -3,6 +3,7 @@ package security_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -72,7 +73,7 @@ func (s *site) awaitDecision(t *testing.T, subject, resource string, want bool) 
 			},
 		}}
 		if err := harness.Cluster.Client.Create(t.Context(), review); err != nil || review.Status.Allowed != want {
-			return fmt.Errorf("the review of %s says %+v, %w", subject, review.Status, err)
+			return errors.Join(fmt.Errorf("the review of %s says %+v", subject, review.Status), err)
 		}
 		return nil
 	})
