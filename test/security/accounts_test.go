@@ -87,7 +87,7 @@ func (a account) expiring(t *testing.T, at time.Time) string {
 	harness.Check(t, err)
 	claims := jwtPart(t, a.token, 1)
 	claims["exp"] = at.Unix()
-	return oidctest.SignIDToken(key, jwtPart(t, a.token, 0)["kid"].(string), oidc.RS256, toJSON(t, claims))
+	return oidctest.SignIDToken(key, jwtPart(t, a.token, 0)["kid"].(string), oidc.ES256, toJSON(t, claims))
 }
 
 func jwtPart(t *testing.T, token string, index int) (part object) {

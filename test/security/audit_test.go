@@ -23,7 +23,7 @@ func TestAuditLines(t *testing.T) {
 		s.await(t, base+name)
 	}
 	awaitReply(t, func() *harness.Reply { return read(t, s.as(harness.Modern, reader.token), base+"missing") }, "ConfigMap")
-	awaitReply(t, func() *harness.Reply { return read(t, s.as(harness.Modern, reader.token), base+"large") }, "limit")
+	awaitReply(t, func() *harness.Reply { return read(t, s.as(harness.Modern, reader.token), base+"large") }, "over the maxSize")
 
 	line := func(action, decision, name string) auditLine {
 		resource, _, _ := strings.Cut(name, "/")

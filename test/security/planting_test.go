@@ -106,7 +106,7 @@ func plantConfigMap(p *plot) {
 		BinaryData: map[string][]byte{"blob": []byte("\x00\xff password=" + p.plant("a ConfigMap's blob"))},
 	})
 	p.serves("pattern", `redact: {patterns: ['CUST-\w+']}, source: {configMap: {name: other, key: customers}}`)
-	p.fails("large", "maxSize: 1Ki, source: {configMap: {name: other, key: large}}", "limit")
+	p.fails("large", "maxSize: 1Ki, source: {configMap: {name: other, key: large}}", "over the maxSize")
 	p.fails("blob", "source: {configMap: {name: other, key: blob}}", "UTF-8")
 }
 

@@ -68,13 +68,13 @@ func (b *Bench) newFleet(ctx context.Context, s shape, size int) (f *fleet, err 
 
 // start starts the first operator, and returns the seconds until every McpResource is Ready.
 func (f *fleet) start(ctx context.Context) (float64, error) {
-	ctx, cancel := context.WithTimeout(ctx, rig.Patience)
+	patient, cancel := context.WithTimeout(ctx, rig.Patience)
 	defer cancel()
 	var first v1alpha1.McpResourceList
 	if err := f.cluster.Client.List(ctx, &first, client.Limit(1)); err != nil {
 		return 0, err
 	}
-	changes, err := f.cluster.Client.Watch(ctx, &first, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: first.ResourceVersion}})
+	changes, err := f.cluster.Client.Watch(patient, &first, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: first.ResourceVersion}})
 	if err != nil {
 		return 0, err
 	}
