@@ -56,6 +56,8 @@ func (o *operator) listen(running, stop context.Context, mcp http.Handler) (serv
 			// The read timeouts end with the request's body. Writes have deadlines of their own, so
 			// that a stream may stay quiet for ever.
 			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+			// On HTTP/2 a write's deadline only queues a reset, which a full socket never takes.
+			HTTP2:       &http.HTTP2Config{WriteByteTimeout: 30 * time.Second},
 			BaseContext: func(net.Listener) context.Context { return context.WithoutCancel(running) }, // for its logger
 			ErrorLog:    slog.NewLogLogger(o.log.Handler(), slog.LevelDebug),
 		}})

@@ -163,9 +163,9 @@ volumes: [{name: a, secret: {secretName: volume}}, {name: b, projected: {sources
 	pod = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Name, Name: "cut"}, Spec: pod.Spec}
 	running, err = harness.Cluster.Kubelet.RunPod(p.t.Context(), pod)
 	harness.Check(p.t, err)
-	app = running.Container("app")
-	app.Log(lines...)
-	app.Log(strings.Repeat(".", 16<<10-15)+last+strings.Repeat(".", 100), p.privateKey("a cut"), p.control)
+	cut := running.Container("app")
+	cut.Log(lines...)
+	cut.Log(strings.Repeat(".", 16<<10-15)+last+strings.Repeat(".", 100), p.privateKey("a cut"), p.control)
 	p.serves("long-line", "source: {podLogs: {name: cut}}")
 	p.serves("tail", "source: {podLogs: {name: cut, tailLines: 3}}")
 	p.serves("small", "maxSize: 1Ki, source: {podLogs: {name: cut}}")
