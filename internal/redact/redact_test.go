@@ -217,6 +217,7 @@ func TestKnownValues(t *testing.T) {
 		"«c2l4c2l4» «c2l4c2l4Cg==»",
 		"?q=«p%40ss+%22w%2F%C3%B6%22%3C%2B»&r=«p@ss%20%22w/%c3%b6%22%3c+»",
 		`"«p@ss \"w\/\u00F6\"\u003c\u002B»" "«p@ss \\\"w/ö\\\"<+»"`,
+		`"«p@ss \"w/\u00c3\u00b6\"<+»" «p@ss "w/Ã¶"<+»`,
 	} {
 		checkMarked(t, r, example)
 	}

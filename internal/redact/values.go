@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // MinValueLength is the length in bytes from which a known value is redacted.
@@ -40,6 +42,9 @@ func newValueSet(values []string) *valueSet {
 		v.add(strings.ReplaceAll(trimmed, "\r\n", "\n"))
 		// What a JSON encoder makes of bytes that are not UTF-8.
 		v.add(string([]rune(trimmed)))
+		// What one makes of UTF-8 that it takes a byte at a time, as in "\u00c3\u00a9".
+		bytewise, _ := charmap.ISO8859_1.NewDecoder().String(trimmed) // Every byte is a character.
+		v.add(bytewise)
 		for line := range strings.Lines(trimmed) {
 			v.add(strings.TrimSpace(line))
 		}

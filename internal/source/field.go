@@ -2,12 +2,15 @@ package source
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/uri"
 )
+
+var afterName = regexp.MustCompile(`(?s)^([\w.-]*)[^\w.-].*`)
 
 // Field is a field of a source in which $(name) stands for a parameter.
 type Field struct {
@@ -38,8 +41,10 @@ func (s Spec) Field(path, text string, extra ...string) (Field, error) {
 			return Field{}, Errorf(v1alpha1.ReasonInvalidParameter, "spec.source.%s: a $( is not closed; write $$( for a literal one", path)
 		}
 		if !slices.Contains(s.Variables, name) && !slices.Contains(extra, name) {
+			// A shell's $(login --password x) is named by its first word alone, since status is not redacted.
 			return Field{}, Errorf(v1alpha1.ReasonInvalidParameter,
-				"spec.source.%s: %.64q in $(...) is no variable of spec.uri; add it there, or write $$( for a literal $(", path, name)
+				"spec.source.%s: %.64q in $(...) is no variable of spec.uri; add it there, or write $$( for a literal $(",
+				path, afterName.ReplaceAllString(name, "$1..."))
 		}
 		field.literals = append(field.literals, literal.String())
 		field.variables = append(field.variables, name)

@@ -19,7 +19,7 @@ func TestAFieldExpandsOnceAndKeepsEscapes(t *testing.T) {
 			t.Errorf("%q expands to %q, %v; want %q", text, got, err, want)
 		}
 	}
-	for text, want := range map[string]string{"$(c)": `"c"`, "$(a": "not closed"} {
+	for text, want := range map[string]string{"$(c)": `"c"`, "$(a": "not closed", "$(login -p\nhunter2)": `"login..."`} {
 		if _, err := spec.Field("x", text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want an error with %s", text, err, want)
 		}
