@@ -35,8 +35,9 @@ type call struct {
 	failed    bool   // mcp-go or a tool answered with an error
 	untimed   bool
 
-	outbox     chan<- mcp.JSONRPCNotification
-	subscriber *access.Subscriber // whose notifications the response will carry
+	outbox     chan<- mcp.JSONRPCNotification // for mcp-go's acknowledgement of a listen
+	subscriber *access.Subscriber             // whose notifications the response will carry
+	dismiss    context.CancelFunc             // makes mcp-go leave a GET
 }
 
 type callKey struct{}

@@ -34,6 +34,7 @@ type response struct {
 	mu        sync.Mutex
 	started   bool
 	keepAlive *time.Timer // set once the response is a stream
+	closing   []byte      // what mcp-go wrote after the stream's opening
 	closed    bool
 }
 
@@ -52,6 +53,10 @@ func (r *response) Write(data []byte) (int, error) {
 	if r.refusal != nil || r.closed {
 		return len(data), nil
 	}
+	if r.keepAlive != nil {
+		r.closing = append(r.closing, data...)
+		return len(data), nil
+	}
 	r.setDeadline(time.Now().Add(writeTimeout))
 	return r.ResponseWriter.Write(data)
 }
@@ -60,13 +65,13 @@ func (r *response) Write(data []byte) (int, error) {
 // acknowledgement, which must come before any notification.
 func (r *response) Flush() {
 	r.mu.Lock()
-	if r.refusal != nil || r.closed {
+	if r.refusal != nil || r.closed || r.keepAlive != nil {
 		r.mu.Unlock()
 		return
 	}
-	opening := r.keepAlive == nil && r.call.subscriber != nil
+	opening := r.call.subscriber != nil
 	if opening {
-		r.keepAlive = time.AfterFunc(r.call.handler.KeepAlive, r.comment)
+		r.keepAlive = time.AfterFunc(r.call.handler.KeepAlive, func() { r.send(":\n\n") })
 	}
 	r.flush()
 	r.mu.Unlock()
@@ -82,14 +87,21 @@ func (r *response) flush() {
 	r.setDeadline(time.Time{}) // on HTTP/2, one that passes resets even an idle stream
 }
 
-func (r *response) comment() {
+func (r *response) isStream() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.keepAlive != nil
+}
+
+// send writes an event or a comment to a stream.
+func (r *response) send(text string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		return
 	}
 	r.setDeadline(time.Now().Add(writeTimeout))
-	_, _ = io.WriteString(r.ResponseWriter, ":\n\n") // the flush reports a failure
+	_, _ = io.WriteString(r.ResponseWriter, text) // the flush reports a failure
 	r.flush()
 	r.keepAlive.Reset(r.call.handler.KeepAlive)
 }
@@ -108,6 +120,8 @@ func (r *response) close() {
 	r.setDeadline(time.Now().Add(writeTimeout))
 	if r.refusal != nil && !r.started {
 		r.writeRefusal()
+	} else if len(r.closing) > 0 {
+		_, _ = r.ResponseWriter.Write(r.closing) // fails if the client has gone
 	}
 }
 

@@ -90,21 +90,25 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) {
 	})
 	if err != nil {
 		c.fail(err)
+	} else if c.response.isStream() {
+		c.stay()
 	}
 }
 
 // dispatch hands the request to mcp-go, which never sees the client's session id. A GET is given one
-// of its own, under which mcp-go registers the stream until it closes.
+// of its own, under which mcp-go registers it.
 func (h *handler) dispatch(c *call) {
 	if c.id == "" {
 		c.id = strconv.FormatUint(h.serial.Add(1), 36)
 	}
 	c.request.Header.Del(server.HeaderKeySessionID)
+	ctx := c.ctx
 	if c.request.Method == http.MethodGet {
 		c.request.Header.Set(server.HeaderKeySessionID, c.id)
+		ctx, c.dismiss = context.WithCancel(ctx)
 	}
 	h.wire.Handle(&c.response, &server.HTTPRequest{
-		Method: c.request.Method, URL: c.request.URL, Header: c.request.Header, Body: c.body, Context: c.ctx,
+		Method: c.request.Method, URL: c.request.URL, Header: c.request.Header, Body: c.body, Context: ctx,
 	})
 }
 

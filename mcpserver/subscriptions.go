@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 
@@ -31,9 +30,6 @@ func (h *handler) hookSubscriptions(hooks *server.Hooks) {
 		} else {
 			c.response.Header().Set(server.HeaderKeySessionID, session.id)
 		}
-	})
-	hooks.AddOnRegisterSession(func(ctx context.Context, stream server.ClientSession) {
-		callOf(ctx).outbox = stream.NotificationChannel()
 	})
 	hooks.AddBeforeSubscribe(func(ctx context.Context, _ any, request *mcp.SubscribeRequest) {
 		c := callOf(ctx)
@@ -92,49 +88,5 @@ func (h *handler) listen(ctx context.Context, _ any, request *mcp.SubscriptionsL
 	}
 	if !request.Params.Notifications.IsEmpty() {
 		c.subscriber = subscriber
-	}
-}
-
-// opened starts the notifications, once the response has become a stream.
-func (c *call) opened() {
-	c.answered()
-	stop := context.AfterFunc(c.handler.streams, c.End)
-	context.AfterFunc(c.ctx, func() { stop() })
-	c.subscriber.Attach(c.ctx, c.caller, c)
-}
-
-// The methods below are access.NotificationStream.
-
-func (c *call) Updated(uri string) {
-	c.notify(mcp.MethodNotificationResourceUpdated, map[string]any{"uri": uri})
-}
-
-func (c *call) ListChanged() { c.notify(mcp.MethodNotificationResourcesListChanged, nil) }
-
-// End makes a listen return its result, which mcp-go leaves out if the request's context has ended.
-func (c *call) End() {
-	if c.request.Method == http.MethodGet {
-		c.cancel()
-		return
-	}
-	cancellation, err := json.Marshal(notification(string(mcp.MethodNotificationCancelled), map[string]any{"requestId": c.requestID}))
-	if err != nil {
-		c.cancel()
-		return
-	}
-	c.handler.mcp.HandleMessage(c.handler.mcp.WithContext(c.ctx, c), cancellation)
-}
-
-func (c *call) notify(method string, params map[string]any) {
-	select {
-	case c.outbox <- notification(method, params):
-	case <-c.ctx.Done():
-	}
-}
-
-func notification(method string, params map[string]any) mcp.JSONRPCNotification {
-	return mcp.JSONRPCNotification{
-		JSONRPC:      mcp.JSONRPC_VERSION,
-		Notification: mcp.Notification{Method: method, Params: mcp.NotificationParams{AdditionalFields: params}},
 	}
 }
