@@ -31,14 +31,13 @@ func (h *handler) listResources(ctx context.Context, _ any, request *mcp.ListRes
 	page, result.NextCursor = h.page(ctx, request.Params.Cursor, false)
 	result.Resources = make([]mcp.Resource, len(page))
 	for i, listed := range page {
-		spec := listed.Entry.Spec
 		resource := mcp.Resource{
-			URI: listed.URI, Name: listed.Entry.Key.String(), Title: spec.Title, Description: spec.Description,
-			MIMEType: listed.MIMEType, Annotated: annotated(spec.Annotations),
+			URI: listed.URI, Name: listed.Name, Title: listed.Title, Description: listed.Summary,
+			MIMEType: listed.MIMEType, Annotated: annotated(listed.Annotations),
 		}
 		// Clients show these in a picker, where a template's instances must not all look the same.
-		if template := listed.Entry.Template; !template.Fixed() {
-			instance := listed.URI[len(template.Prefix()):]
+		if !listed.Fixed {
+			instance := listed.URI[len(listed.Entry.Template.Prefix()):]
 			if resource.Name += "/" + instance; resource.Title != "" {
 				resource.Title += ": " + instance
 			}
@@ -54,12 +53,12 @@ func (h *handler) listTemplates(ctx context.Context, _ any, request *mcp.ListRes
 	for _, listed := range page {
 		template, err := uritemplate.New(listed.URI)
 		if err != nil {
-			h.Log.Error("a template cannot be listed", "resource", listed.Entry.Key.String(), "err", err)
+			h.Log.Error("a template cannot be listed", "resource", listed.Name, "err", err)
 			continue
 		}
 		result.ResourceTemplates = append(result.ResourceTemplates, mcp.ResourceTemplate{
-			URITemplate: &mcp.URITemplate{Template: template}, Name: listed.Entry.Key.String(), Title: listed.Entry.Spec.Title,
-			Description: listed.Entry.Description(), MIMEType: listed.MIMEType, Annotated: annotated(listed.Entry.Spec.Annotations),
+			URITemplate: &mcp.URITemplate{Template: template}, Name: listed.Name, Title: listed.Title,
+			Description: listed.Entry.Description(), MIMEType: listed.MIMEType, Annotated: annotated(listed.Annotations),
 		})
 	}
 }
@@ -72,6 +71,7 @@ func (h *handler) page(ctx context.Context, cursor mcp.Cursor, templates bool) (
 		c.fail(err)
 		return nil, ""
 	}
+	page = make([]access.Listed, 0, pageSize)
 	for listed := range list {
 		if listed.Template != templates {
 			continue

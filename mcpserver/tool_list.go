@@ -32,8 +32,8 @@ func (h *handler) listTool(ctx context.Context, c *call, arguments listArguments
 			continue
 		}
 		// A template's instances follow it, so they need not repeat what it says.
-		line := describe(listed, listed.Entry != last.Entry)
-		if last.Entry != nil && out.Len()+len(line)+len(last.URI)/2 > resultRoom {
+		line := describe(listed, listed.Item != last.Item)
+		if last.Item != nil && out.Len()+len(line)+len(last.URI)/2 > resultRoom {
 			fmt.Fprintf(&out, "There are more. Call again with the same query and cursor=%s, or narrow the query.\n", last.Cursor())
 			break
 		}
@@ -41,7 +41,7 @@ func (h *handler) listTool(ctx context.Context, c *call, arguments listArguments
 		last = listed
 	}
 	switch {
-	case last.Entry != nil:
+	case last.Item != nil:
 		return mcp.NewToolResultText(out.String()), nil
 	case len(words) > 0:
 		return mcp.NewToolResultText("No resource has all those words. Try fewer, or no query; search_resources looks inside the content."), nil

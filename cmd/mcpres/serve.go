@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -36,6 +37,9 @@ func serveCommand() *cobra.Command {
 			}
 			ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			klog.SetSlogLogger(log)
+			if os.Getenv("GOGC") == "" {
+				go operator.PaceCollector(command.Context())
+			}
 			return operator.Run(command.Context(), config, options)
 		},
 	}

@@ -14,7 +14,8 @@ import (
 
 // Listed is an entry of a list: a concrete URI or a template.
 type Listed struct {
-	Entry    *registry.Entry
+	*registry.Item
+
 	URI      string
 	MIMEType string
 	Template bool
@@ -60,15 +61,16 @@ func (v view) after(after position) iter.Seq[Listed] {
 	return func(yield func(Listed) bool) {
 		for _, shelf := range v {
 			from := sort.Search(len(shelf.Items), func(i int) bool { return registry.CompareKeys(shelf.Items[i].Entry.Key, after.key) >= 0 })
-			for _, item := range shelf.Items[from:] {
+			for i := from; i < len(shelf.Items); i++ {
+				item := &shelf.Items[i]
 				e, instances := item.Entry, item.Instances
-				if e.Key == after.key {
+				if i == from && e.Key == after.key {
 					instances = instances[sort.Search(len(instances), func(i int) bool { return instances[i].URI > after.uri }):]
-				} else if !e.Template.Fixed() && !yield(Listed{Entry: e, URI: e.Template.String(), MIMEType: e.MIMEType(nil), Template: true}) {
+				} else if !item.Fixed && !yield(Listed{Item: item, URI: e.Template.String(), MIMEType: e.MIMEType(nil), Template: true}) {
 					return
 				}
 				for _, instance := range instances {
-					if !yield(Listed{Entry: e, URI: instance.URI, MIMEType: instance.MIMEType}) {
+					if !yield(Listed{Item: item, URI: instance.URI, MIMEType: instance.MIMEType}) {
 						return
 					}
 				}

@@ -6,6 +6,8 @@ import (
 	"hash/fnv"
 	"slices"
 	"sync/atomic"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
 )
 
 // Catalog is a snapshot of all that is listed, whoever may see it.
@@ -30,6 +32,10 @@ type Shelf struct {
 // Item is what one McpResource lists.
 type Item struct {
 	Entry *Entry
+	// These repeat the entry's, so that a page of a long list is read from adjacent memory.
+	Name, Title, Summary string
+	Annotations          *v1alpha1.Annotations
+	Fixed                bool
 	// Instances are in order of URI. A fixed URI is its own only instance.
 	Instances []Instance
 	// Digest changes with anything that a list shows of the item.
@@ -52,18 +58,19 @@ func (r *Registry) Catalog(ctx context.Context) *Catalog {
 	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	items := make([]Item, 0, len(r.entries))
+	listed := make([]*Entry, 0, len(r.entries))
 	for _, e := range r.entries {
 		if e.source != nil && e.rival == nil {
-			items = append(items, r.item(e))
+			listed = append(listed, e)
 		}
 	}
-	slices.SortFunc(items, func(a, b Item) int { return CompareKeys(a.Entry.Key, b.Entry.Key) })
+	slices.SortFunc(listed, func(a, b *Entry) int { return CompareKeys(a.Key, b.Key) })
 
 	catalog := &Catalog{stale: make(chan struct{})}
-	for _, item := range items {
-		if n := len(catalog.Shelves); n == 0 || catalog.Shelves[n-1].Namespace != item.Entry.Key.Namespace {
-			catalog.Shelves = append(catalog.Shelves, Shelf{Namespace: item.Entry.Key.Namespace})
+	for _, e := range listed {
+		item := r.item(e)
+		if n := len(catalog.Shelves); n == 0 || catalog.Shelves[n-1].Namespace != e.Key.Namespace {
+			catalog.Shelves = append(catalog.Shelves, Shelf{Namespace: e.Key.Namespace})
 		}
 		catalog.Shelves[len(catalog.Shelves)-1].Add(item)
 		catalog.digest += item.Digest
@@ -86,8 +93,11 @@ func (r *Registry) catalogChanged() {
 }
 
 func (r *Registry) item(e *Entry) Item {
-	item := Item{Entry: e}
-	if e.Template.Fixed() {
+	item := Item{
+		Entry: e, Name: e.Key.String(), Title: e.Spec.Title, Summary: e.Spec.Description,
+		Annotations: e.Spec.Annotations, Fixed: e.Template.Fixed(),
+	}
+	if item.Fixed {
 		item.Instances = []Instance{{URI: e.Template.String(), MIMEType: e.MIMEType(nil)}}
 	}
 	digest := fnv.New64a()
