@@ -8,7 +8,7 @@ import (
 )
 
 // mcp-go writes a stream's opening and its closing, but does not stay in between: its goroutine and
-// queues would take a third of a subscriber's memory.
+// queues would add much to each subscriber's memory.
 
 // opened starts the notifications and sends mcp-go away, once the response has become a stream.
 func (c *call) opened() {
