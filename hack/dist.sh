@@ -16,7 +16,8 @@ cat >"$stage/kustomization.yaml" <<YAML
 resources: [config/default]
 patches:
   - target: {kind: Deployment}
-    patch: '[{op: replace, path: /spec/template/spec/containers/0/image, value: "$IMAGE"}]'
+    patch: |
+      - {op: replace, path: /spec/template/spec/containers/0/image, value: "$IMAGE"}
 YAML
 "$KUBECTL" kustomize "$stage" >"$dist/install.yaml"
 
