@@ -121,7 +121,7 @@ func (r *response) close() {
 	if r.refusal != nil && !r.started {
 		r.writeRefusal()
 	} else if len(r.closing) > 0 {
-		_, _ = r.ResponseWriter.Write(r.closing) // fails if the client has gone
+		_, _ = r.ResponseWriter.Write(r.closing) //nolint:gosec // It is an event, not HTML. It fails if the client has gone.
 	}
 }
 
