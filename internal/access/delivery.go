@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	"github.com/mcpres/mcpres/internal/contain"
-	"github.com/mcpres/mcpres/internal/registry"
 )
 
 // NotificationStream carries a Subscriber's notifications to its caller.
@@ -105,8 +104,8 @@ func (s *Subscriber) deliverOne(out *outlet, w *watch) {
 		s.gate.metrics.Updated.Inc()
 	}
 	s.mu.Lock()
-	if may {
-		w.known, w.sent = known, true
+	if w.known = known; may {
+		w.sent = true
 	} else if s.subscriptions[w.uri] == w {
 		if s.withheld == nil {
 			s.withheld = map[*watch]struct{}{}
@@ -115,23 +114,33 @@ func (s *Subscriber) deliverOne(out *outlet, w *watch) {
 	}
 }
 
-// mayHear reports whether a caller who knew of one owner may be told that a URI has changed, and which
-// owner they then know of. Losing an owner that they may read is news, once. If a hidden owner takes its
-// place, that looks the same as none.
-func (g *Gate) mayHear(out *outlet, normalized string, known registry.Key) (registry.Key, bool) {
+// mayHear reports whether a caller may be told that a URI has changed, and what they know afterwards.
+// Losing an owner that they may read is news, and may be repeated: they may have read it since from a
+// replica that lagged. A hidden owner that takes its place looks like that loss, and is then silent.
+func (g *Gate) mayHear(out *outlet, normalized string, known knowledge) (knowledge, bool) {
 	if g.recheck(out.ctx, out.caller) != nil {
 		return known, false
 	}
+	after := knowledge{owner: known.owner, gone: true}
 	if owner := g.registry.Resolve(normalized).Entry; owner != nil {
-		if may, err := g.mayRead(out.ctx, out.caller, owner.Key); may || err != nil || owner.Key == known {
-			return owner.Key, may
+		may, err := g.mayRead(out.ctx, out.caller, owner.Key)
+		switch {
+		case may:
+			return knowledge{owner: owner.Key}, true
+		case err != nil, owner.Key == known.owner && !known.gone:
+			return known, false
+		case known.gone:
+			return knowledge{}, false
 		}
+		after = knowledge{}
 	}
-	if known == (registry.Key{}) {
+	if known == (knowledge{}) {
 		return known, false
 	}
-	may, _ := g.mayRead(out.ctx, out.caller, known)
-	return registry.Key{}, may
+	if may, _ := g.mayRead(out.ctx, out.caller, known.owner); !may {
+		return known, false
+	}
+	return after, true
 }
 
 // retryWithheld tries again what the caller was not allowed to hear, in case they are now.

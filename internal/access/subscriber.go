@@ -39,8 +39,14 @@ type watch struct {
 	release    func()
 
 	// Guarded by Subscriber.mu.
-	known registry.Key // the owner that the caller knows of; zero once told that there is none
+	known knowledge
 	sent  bool
+}
+
+// knowledge is the last owner of a URI that a caller was let know of, or zero after a hidden one.
+type knowledge struct {
+	owner registry.Key
+	gone  bool // they have been told that it no longer serves the URI
 }
 
 // NewSubscriber returns a Subscriber with no subscriptions, which must be closed.
@@ -59,7 +65,7 @@ func (s *Subscriber) Subscribe(ctx context.Context, caller Caller, rawURI string
 	_, already := s.subscriptions[rawURI]
 	s.mu.Unlock()
 	if !already {
-		w := &watch{subscriber: s, uri: rawURI, normalized: target.URI, known: target.Entry.Key}
+		w := &watch{subscriber: s, uri: rawURI, normalized: target.URI, known: knowledge{owner: target.Entry.Key}}
 		if w.release, err = g.quotas.hold(caller.Name, subscription); err != nil {
 			return g.refuse(ctx, e, err)
 		}

@@ -89,6 +89,18 @@ func TestAMisledReaderIsToldAgain(t *testing.T) {
 	}
 }
 
+func TestAReaderOfAWithdrawnResourceIsToldAgain(t *testing.T) {
+	eachEra(t, func(t *testing.T, era string) {
+		l := newLagging(t, era)
+		release := l.b.api.HoldWatches()
+		l.Withdraw("app")
+		l.stream.Until(t, l.uri)
+		expect(t, l.atB, l.uri, "first")
+		release()
+		hearUntil(t, l.stream, l.atB, l.uri, "not found")
+	})
+}
+
 func TestAFirstReadFromALaggingPeerIsMadeGood(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
