@@ -11,16 +11,11 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/access"
+	"github.com/mcpres/mcpres/internal/endpoint"
 )
 
-const (
-	// writeTimeout bounds each write, not the response, so that a quiet stream stays and a client
-	// that has stopped reading goes.
-	writeTimeout = 30 * time.Second
-
-	// codeRefused is the JSON-RPC code of the refusals whose meaning is in the HTTP status.
-	codeRefused = -32000
-)
+// codeRefused is the JSON-RPC code of the refusals whose meaning is in the HTTP status.
+const codeRefused = -32000
 
 // response adds what mcp-go's responses lack: refusals with a status of our choice, write deadlines
 // and keep-alive comments.
@@ -57,7 +52,7 @@ func (r *response) Write(data []byte) (int, error) {
 		r.closing = append(r.closing, data...)
 		return len(data), nil
 	}
-	r.setDeadline(time.Now().Add(writeTimeout))
+	r.setDeadline(time.Now().Add(endpoint.WriteTimeout))
 	return r.ResponseWriter.Write(data)
 }
 
@@ -100,7 +95,7 @@ func (r *response) send(text string) {
 	if r.closed {
 		return
 	}
-	r.setDeadline(time.Now().Add(writeTimeout))
+	r.setDeadline(time.Now().Add(endpoint.WriteTimeout))
 	_, _ = io.WriteString(r.ResponseWriter, text) // the flush reports a failure
 	r.flush()
 	r.keepAlive.Reset(r.call.handler.KeepAlive)
@@ -117,7 +112,7 @@ func (r *response) close() {
 	if r.keepAlive != nil {
 		r.keepAlive.Stop()
 	}
-	r.setDeadline(time.Now().Add(writeTimeout))
+	r.setDeadline(time.Now().Add(endpoint.WriteTimeout))
 	if r.refusal != nil && !r.started {
 		r.writeRefusal()
 	} else if len(r.closing) > 0 {

@@ -53,8 +53,7 @@ func mentions(listed access.Listed, words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
-	e := listed.Entry
-	text := strings.ToLower(strings.Join([]string{listed.URI, e.Key.String(), e.Spec.Title, e.Spec.Description}, " "))
+	text := strings.ToLower(strings.Join([]string{listed.URI, listed.Name, listed.Title, listed.Summary}, " "))
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
@@ -69,7 +68,7 @@ func describe(listed access.Listed, inFull bool) string {
 	}
 	if inFull {
 		about := listed.Entry.Description()
-		if title := listed.Entry.Spec.Title; title != "" {
+		if title := listed.Title; title != "" {
 			about = title + ". " + about
 		}
 		if about = strings.Join(strings.Fields(about), " "); about != "" {

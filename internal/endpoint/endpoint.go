@@ -12,6 +12,10 @@ import (
 	"github.com/mcpres/mcpres/internal/metrics"
 )
 
+// WriteTimeout bounds each write, not the response, so that a quiet stream stays and a client that has
+// stopped reading goes.
+const WriteTimeout = 30 * time.Second
+
 // Options configure the endpoint.
 type Options struct {
 	// AllowedOrigins may call from a browser, besides loopback.
