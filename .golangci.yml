@@ -31,76 +31,61 @@ linters:
     - wastedassign
   settings:
     depguard:
-      # mcpserver -> subscribe -> access -> notify -> registry -> content -> source, and controllers -> registry.
+      # Imports run one way, in the order of the first rules. docs/architecture.md draws it.
       rules:
+        below-cli:
+          files: ["**/mcpserver/**", "**/controllers/**", "**/internal/{operator,access,notify,resource,source,diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/cli, desc: imports run one way}]
+        below-operator:
+          files: ["**/mcpserver/**", "**/controllers/**", "**/internal/{access,notify,resource,source,diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/operator, desc: imports run one way}]
+        below-mcpserver:
+          files: ["**/controllers/**", "**/internal/{access,notify,resource,source,diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/mcpserver, desc: imports run one way}]
+        below-controllers:
+          files: ["**/internal/{access,notify,resource,source,diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/controllers, desc: imports run one way}]
+        below-access:
+          files: ["**/internal/{notify,resource,source,diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/access, desc: imports run one way}]
+        below-notify:
+          files: ["**/internal/{resource,source,diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/notify, desc: imports run one way}]
+        below-resource:
+          files: ["**/internal/{source,diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/resource, desc: imports run one way}]
+        below-source:
+          files: ["**/internal/{diagnose,report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/source, desc: imports run one way}]
+        below-diagnose:
+          files: ["**/internal/{report,redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/diagnose, desc: imports run one way}]
+        below-report:
+          files: ["**/internal/{redact,kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/report, desc: imports run one way}]
+        below-redact:
+          files: ["**/internal/{kube,base}/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/redact, desc: imports run one way}]
+        below-kube:
+          files: ["**/internal/base/**", "!$test"]
+          deny: [{pkg: github.com/mcpres/mcpres/internal/kube, desc: imports run one way}]
         api:
           files: ["**/api/v1alpha1/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, k8s.io/apimachinery]
-        below-mcpserver:
-          files: ["**/controllers/**", "**/internal/**", "!**/internal/operator/**", "!$test"]
+        resource:
+          files: ["**/internal/resource/**", "!$test"]
           deny:
-            - pkg: github.com/mcpres/mcpres/mcpserver
-              desc: only internal/operator wires the protocol in
-        below-controllers:
-          files: ["**/mcpserver/**", "**/internal/**", "!**/internal/operator/**", "!$test"]
-          deny:
-            - pkg: github.com/mcpres/mcpres/controllers
-              desc: only internal/operator wires the controllers in
-        below-subscribe:
-          files: ["**/controllers/**", "**/internal/**", "!**/internal/operator/**", "!**/internal/subscribe/**", "!**/internal/testing/**", "!$test"]
-          deny:
-            - pkg: github.com/mcpres/mcpres/internal/subscribe
-              desc: subscribers are known only to the protocol
-        below-access:
-          files: ["**/controllers/**", "**/internal/notify/**", "**/internal/registry/**", "**/internal/content/**", "**/internal/source/**", "**/internal/journal/**", "!$test"]
-          deny:
-            - pkg: github.com/mcpres/mcpres/internal/access
-              desc: callers are known only from the gate up
-            - pkg: github.com/mcpres/mcpres/internal/auth
-              desc: callers are known only from the gate up
-        below-notify:
-          files: ["**/internal/registry/**", "**/internal/content/**", "**/internal/source/**", "!$test"]
-          deny:
-            - pkg: github.com/mcpres/mcpres/internal/notify
-              desc: notification follows the registry, not the reverse
-        below-registry:
-          files: ["**/internal/content/**", "**/internal/source/**", "!$test"]
-          deny:
-            - pkg: github.com/mcpres/mcpres/internal/registry
-              desc: a source knows nothing of who owns a URI
-        registry:
-          files: ["**/internal/registry/**", "!$test"]
-          deny:
-            - pkg: k8s.io/client-go
-              desc: the registry has no Kubernetes client
-            - pkg: sigs.k8s.io/controller-runtime
-              desc: the registry has no Kubernetes client
+            - {pkg: k8s.io/client-go, desc: the registry has no Kubernetes client}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the registry has no Kubernetes client}
         pure:
-          files: ["**/internal/diagnose/**", "**/internal/logdigest/**", "**/internal/journal/diff/**", "!$test"]
+          files: ["**/internal/report/**", "**/internal/diagnose/*.go", "**/internal/diagnose/logdigest/**", "**/internal/diagnose/history/diff/**", "!$test"]
           deny:
-            - pkg: k8s.io/client-go
-              desc: these are functions of their arguments
-            - pkg: github.com/mcpres/mcpres/internal/kubewatch
-              desc: these are functions of their arguments
-        leaves:
-          files:
-            - "**/internal/{auth,clusterscope,diagnose,egress,failure,journal,kubekind,kubewatch,logdigest,login,optin,pattern,plaintext,podsecrets,recovery,redact,rights,scrub,uri,volume}/**"
-            - "!$test"
-          deny:
-            - pkg: github.com/mcpres/mcpres/internal/access
-              desc: a leaf imports nothing above it
-            - pkg: github.com/mcpres/mcpres/internal/registry
-              desc: a leaf imports nothing above it
-            - pkg: github.com/mcpres/mcpres/internal/source
-              desc: a leaf imports nothing above it
-        source-kinds:
-          files: ["**/controllers/**", "**/mcpserver/**", "**/cmd/**", "**/internal/**", "!**/internal/sourcekinds/**", "!**/internal/source/*/**", "!**/internal/testing/**", "!$test"]
-          deny:
-            - pkg: github.com/mcpres/mcpres/internal/source/
-              desc: only internal/sourcekinds knows the kinds of source
+            - {pkg: k8s.io/client-go, desc: these have no Kubernetes client}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: these have no Kubernetes client}
+            - {pkg: github.com/mcpres/mcpres/internal/kube/kubewatch, desc: these have no Kubernetes client}
         mcp-go:
-          files: [$all, "!**/mcpserver/**", "!**/internal/cli/**", "!**/internal/toolset/**", "!**/hack/bench/**"]
+          files: [$all, "!**/mcpserver/**", "!**/internal/cli/**", "!**/internal/report/toolset/**", "!**/hack/bench/**"]
           deny:
             - pkg: github.com/mark3labs/mcp-go
               desc: the protocol stays in mcpserver and the CLI, and tests use an independent client
@@ -126,6 +111,9 @@ linters:
     rules:
       - path: _test\.go$
         linters: [bodyclose, errcheck, gocognit, gosec, noctx, unparam]
+      # gosec's taint analysis does not find the same in every run, so a directive may be needed only in some.
+      - text: is unused for linter "gosec"
+        linters: [nolintlint]
       # Development tools run other programs, and write files for their own user.
       - path: ^(hack|test|internal/testing)/
         linters: [gosec]

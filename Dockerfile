@@ -10,7 +10,7 @@ ARG TARGETOS
 ARG TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/mcpres/mcpres/internal/version.Version=$VERSION" -o /mcpres ./cmd/mcpres
+    -ldflags "-s -w -X github.com/mcpres/mcpres/internal/base/version.Version=$VERSION" -o /mcpres ./cmd/mcpres
 
 FROM $RUNTIME_IMAGE
 COPY --from=build /mcpres /mcpres

@@ -7,7 +7,7 @@ SHELL := bash
 
 BIN := $(CURDIR)/bin
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-LDFLAGS = -X github.com/mcpres/mcpres/internal/version.Version=$(VERSION)
+LDFLAGS = -X github.com/mcpres/mcpres/internal/base/version.Version=$(VERSION)
 
 # The chart's default image.
 IMAGE ?= localhost/mcpres:$(shell sed -n 's/^appVersion: //p' charts/mcpres/Chart.yaml)
@@ -27,6 +27,14 @@ build: ## Build bin/mcpres.
 test: build ## Run every test that needs no cluster, with the race detector.
 	go test -race -timeout 30m ./...
 
+# A package needs an API server if its tests import the local control plane, directly or through a helper.
+UNIT_PACKAGES = $(shell go list -test -f '{{if eq .Name "main"}}{{.ImportPath}} {{.Deps}}{{end}}' ./... | \
+	grep -v internal/testing/localcluster | sed -n 's/\.test .*//p')
+
+.PHONY: test-unit
+test-unit: ## Run the tests that need no API server.
+	go test $(UNIT_PACKAGES)
+
 # Not `go run`, which neither passes a signal on nor lets make wait for the clean-up.
 .PHONY: demo
 demo: ## Tour mcpres on a local control plane until Ctrl-C. DEMO_FLAGS=--exit ends after the tour.
@@ -34,10 +42,10 @@ demo: ## Tour mcpres on a local control plane until Ctrl-C. DEMO_FLAGS=--exit en
 	@exec '$(BIN)/demo' $(DEMO_FLAGS)
 
 GENERATORS := bin/controller-gen bin/crd-ref-docs
-GENERATOR_ENV = go build -o '$(BIN)/rights' ./hack/rights; HELM=$$(go run ./hack/program helm); export HELM BIN='$(BIN)';
+GENERATOR_ENV = go build -o '$(BIN)/permissions' ./hack/permissions; HELM=$$(go run ./hack/program helm); export HELM BIN='$(BIN)';
 
 .PHONY: generate
-generate: $(GENERATORS) ## Rewrite the deep copies, the CRD, the chart's rights, config/ and docs/api.md.
+generate: $(GENERATORS) ## Rewrite the deep copies, the CRD, the chart's permissions, config/ and docs/api.md.
 	@$(GENERATOR_ENV) hack/generate.sh
 
 .PHONY: lint

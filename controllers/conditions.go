@@ -2,27 +2,27 @@ package controllers
 
 import (
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/report/fit"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 const (
 	// maxMessage is the API server's limit on an Event's note.
 	maxMessage = 1024
-	// pendingMessage tells a source that is merely slow from one that failed. Their reason is the same.
+	// pendingMessage distinguishes a slow source from one that failed, since both have the same reason.
 	pendingMessage = "waiting for the source to answer"
 )
 
 var (
 	// occasional are the conditions that are absent unless they apply.
-	occasional = []string{v1alpha1.ConditionStalled, v1alpha1.ConditionRecording}
-	// faultsOfTheSpec are the refusals that no waiting mends.
-	faultsOfTheSpec = []string{v1alpha1.ReasonInvalidURI, v1alpha1.ReasonInvalidParameter, v1alpha1.ReasonInvalidPattern, v1alpha1.ReasonURINotOwned}
+	occasional = []string{v1alpha1.ConditionStalled, v1alpha1.ConditionStale, v1alpha1.ConditionRecording, v1alpha1.ConditionPrometheusConfigured}
+	// specErrors are the refusals that only an edit of the spec can fix.
+	specErrors = []string{v1alpha1.ReasonInvalidURI, v1alpha1.ReasonInvalidParameter, v1alpha1.ReasonInvalidPattern, v1alpha1.ReasonURINotOwned}
 )
 
 // setStatus makes the status say what the verdict does.
@@ -39,17 +39,15 @@ func setStatus(resource *v1alpha1.McpResource, verdict registry.Verdict) {
 		return slices.Contains(occasional, old.Type) && meta.FindStatusCondition(conditions, old.Type) == nil
 	})
 	for _, condition := range conditions {
-		if len(condition.Message) > maxMessage {
-			condition.Message = strings.ToValidUTF8(condition.Message[:maxMessage-len("...")], "") + "..."
-		}
+		condition.Message = fit.Shorten(condition.Message, maxMessage)
 		condition.ObservedGeneration = resource.Generation
 		meta.SetStatusCondition(&status.Conditions, condition)
 	}
 }
 
 func conditionsOf(verdict registry.Verdict, uri string) []metav1.Condition {
-	accepted := metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonAccepted, Message: "the spec is valid, and the URI is its own"}
-	resolved := metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonResolvedRefs, Message: "the source is there, and may be read"}
+	accepted := metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonAccepted, Message: "the spec is valid, and this McpResource owns its URI"}
+	resolved := metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonResolvedRefs, Message: "the source exists, and mcpres has permission to read it"}
 	ready := metav1.Condition{Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonServing, Message: "serving " + uri}
 	switch {
 	case verdict.Refusal != nil:
@@ -66,13 +64,17 @@ func conditionsOf(verdict registry.Verdict, uri string) []metav1.Condition {
 		}
 		ready = resolved
 	case verdict.Overflows:
-		ready.Message = "there are too many instances to list them all, though all can be read; " + ready.Message
+		ready.Message = "there are too many instances to list them all, but all can be read; " + ready.Message
 	}
 
 	accepted.Type, resolved.Type, ready.Type = v1alpha1.ConditionAccepted, v1alpha1.ConditionResolvedRefs, v1alpha1.ConditionReady
 	conditions := []metav1.Condition{accepted, resolved, ready}
-	if slices.Contains(faultsOfTheSpec, accepted.Reason) {
+	if slices.Contains(specErrors, accepted.Reason) {
 		conditions = append(conditions, metav1.Condition{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: accepted.Reason, Message: accepted.Message})
+	}
+	// Ready stays as it is: the content is still served, and an overloaded API server should not fail a deployment.
+	if verdict.Stale != "" {
+		conditions = append(conditions, metav1.Condition{Type: v1alpha1.ConditionStale, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonWatchFailing, Message: verdict.Stale})
 	}
 	if verdict.Condition != nil {
 		conditions = append(conditions, *verdict.Condition)

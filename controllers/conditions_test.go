@@ -10,8 +10,8 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // kstatus is what helm --wait and Flux judge an object by. One McpResource goes through all the
@@ -30,6 +30,7 @@ func TestWhatHelmAndFluxMakeOfEachVerdict(t *testing.T) {
 		{registry.Verdict{}, kstatus.CurrentStatus, nil},
 		{registry.Verdict{Refusal: because(v1alpha1.ReasonURINotOwned)}, kstatus.FailedStatus, []string{"Stalled"}},
 		{registry.Verdict{Refusal: because(v1alpha1.ReasonURIConflict)}, kstatus.InProgressStatus, nil},
+		{registry.Verdict{Stale: "why"}, kstatus.CurrentStatus, []string{"Stale"}},
 		{registry.Verdict{Condition: notRecording}, kstatus.CurrentStatus, []string{"Recording"}},
 		{registry.Verdict{Refusal: because(v1alpha1.ReasonSuspended)}, kstatus.InProgressStatus, nil},
 		{registry.Verdict{Unresolved: because(v1alpha1.ReasonSourceNotFound)}, kstatus.InProgressStatus, nil},

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 func TestOnlyAChangeOfAVerdictIsAnEvent(t *testing.T) {

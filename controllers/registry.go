@@ -13,21 +13,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/journal"
-	"github.com/mcpres/mcpres/internal/optin"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/access/optin"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
-// registryReconciler tells the registry and the journal of every McpResource. It makes no request and
+// registryReconciler tells the registry and the history of every McpResource. It makes no request and
 // never blocks, so one worker is enough, and claims are seen in the order in which they were made.
 type registryReconciler struct {
-	cache    client.Reader
-	registry *registry.Registry
-	journal  *journal.Journal
+	cache     client.Reader
+	registry  *registry.Registry
+	histories *history.Manager
 }
 
-func setupRegistry(mgr ctrl.Manager, registry *registry.Registry, journal *journal.Journal, optIns *optin.Namespaces) error {
-	r := &registryReconciler{cache: mgr.GetCache(), registry: registry, journal: journal}
+func setupRegistry(mgr ctrl.Manager, registry *registry.Registry, histories *history.Manager, optIns *optin.Namespaces) error {
+	r := &registryReconciler{cache: mgr.GetCache(), registry: registry, histories: histories}
 	if err := mgr.Add(manager.RunnableFunc(r.awaitAll)); err != nil {
 		return err
 	}
@@ -56,11 +56,11 @@ func (r *registryReconciler) Reconcile(ctx context.Context, request ctrl.Request
 	resource := &v1alpha1.McpResource{}
 	err := r.cache.Get(ctx, request.NamespacedName, resource, client.UnsafeDisableDeepCopy)
 	if apierrors.IsNotFound(err) {
-		r.journal.Remove(request.NamespacedName)
+		r.histories.Remove(request.NamespacedName)
 		r.registry.Remove(request.NamespacedName)
 	} else if err == nil {
 		// First, so that a changes source finds its history.
-		r.journal.Apply(resource)
+		r.histories.Apply(resource)
 		r.registry.Apply(resource)
 	}
 	return ctrl.Result{}, client.IgnoreNotFound(err)

@@ -8,16 +8,16 @@ package controllers
 import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
-	"github.com/mcpres/mcpres/internal/journal"
-	"github.com/mcpres/mcpres/internal/leader"
-	"github.com/mcpres/mcpres/internal/optin"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/access/optin"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
+	"github.com/mcpres/mcpres/internal/kube/leader"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // Setup adds both controllers to a manager, whose own leader election must be off. optIns is nil
 // unless namespaces may opt in.
-func Setup(manager ctrl.Manager, registry *registry.Registry, journal *journal.Journal, lease *leader.Lease, optIns *optin.Namespaces) error {
-	if err := setupRegistry(manager, registry, journal, optIns); err != nil {
+func Setup(manager ctrl.Manager, registry *registry.Registry, histories *history.Manager, lease *leader.Lease, optIns *optin.Namespaces) error {
+	if err := setupRegistry(manager, registry, histories, optIns); err != nil {
 		return err
 	}
 	return setupStatus(manager, registry, lease)

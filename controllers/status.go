@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/leader"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/kube/leader"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 const statusWorkers = 8
@@ -83,7 +83,7 @@ func (r *statusReconciler) Reconcile(ctx context.Context, request ctrl.Request) 
 	if !ok || verdict.Pending && resource.Status.ObservedGeneration == resource.Generation {
 		return ctrl.Result{}, nil
 	}
-	// A source is usually found within moments, which saves a write. But the claim cannot wait for a slow one.
+	// A source is usually found within moments, which saves a write. But status.claimedAt cannot wait for a slow one.
 	if wait := time.Second - verdict.Age; verdict.Pending && wait > 0 {
 		return ctrl.Result{RequeueAfter: wait}, nil
 	}

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Rewrites every generated file below the current directory. Run it through `make generate`.
 #
-# api/ is the source of the CRD and of its reference, internal/sourcekinds that of the rights in the chart,
+# api/ is the source of the CRD and of its reference, internal/source/kinds that of the permissions in the chart,
 # and the chart that of config/.
 set -euo pipefail
 
@@ -9,7 +9,7 @@ set -euo pipefail
 "$BIN/controller-gen" object crd:allowDangerousTypes=true paths=./api/... output:crd:dir=config/crd/bases
 cp config/crd/bases/mcpres.dev_mcpresources.yaml charts/mcpres/files/crd.yaml
 cp config/crd/bases/mcpres.dev_mcphistories.yaml charts/mcpres/files/crd-history.yaml
-"$BIN/rights" >charts/mcpres/files/rights.yaml
+"$BIN/permissions" >charts/mcpres/files/permissions.yaml
 
 mkdir -p docs
 "$BIN/crd-ref-docs" --log-level ERROR --source-path api --config hack/apidocs/config.yaml \

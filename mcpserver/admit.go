@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/auth"
+	"github.com/mcpres/mcpres/internal/access/auth"
 )
 
 const (

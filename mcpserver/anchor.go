@@ -27,7 +27,7 @@ func (a anchor) String() string {
 func parseAnchor(text string) (a anchor, err error) {
 	_, err = fmt.Sscanf(text, anchorFormat, &a.number, &a.prints[0], &a.prints[1], &a.prints[2])
 	if err != nil || a.String() != text || max(a.number, -a.number) > 1<<30 {
-		return a, mistake("anchor is not one that a result gave. Call again without it.")
+		return a, mistakef("anchor is not one that a result gave. Call again without it.")
 	}
 	return a, nil
 }

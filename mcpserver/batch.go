@@ -8,7 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/base/recovery"
 )
 
 // maxBatch is the most messages in one batch.
@@ -23,17 +23,17 @@ func (h *handler) answerBatch(c *call) error {
 	}
 	c.untimed = true // each message is timed by itself
 	before := "["
-	for i := 0; i < len(messages) && c.ctx.Err() == nil; i++ {
-		part := &call{
-			writer: c.writer, request: c.request, ctx: c.ctx, began: time.Now(), caller: c.caller, body: messages[i], inBatch: true,
-			sessionID: c.sessionID, owner: c.owner, session: c.session, releaseRequest: nothing, releaseBody: nothing,
+	for i, part := range h.queue(c, messages) {
+		if part.began = time.Now(); part.ctx.Err() != nil {
+			part.release()
+			continue
 		}
 		var answer result
 		err := recovery.Call(c.ctx, func() (err error) {
 			answer, err = h.answerInBatch(part, i == 0)
 			return err
 		})
-		h.meters.observe(part, part.outcome(err))
+		h.observe(part, part.outcome(err))
 		if answer != nil || err != nil {
 			if !c.written {
 				c.writer.Header()["Content-Type"] = contentTypeJSON
@@ -52,6 +52,24 @@ func (h *handler) answerBatch(c *call) error {
 		_, _ = io.WriteString(c.writer, "]\n")
 	}
 	return nil
+}
+
+// queue returns a call for each message. A request can be canceled from now on, before its turn has come.
+func (h *handler) queue(c *call, messages []json.RawMessage) (parts []*call) {
+	for _, body := range messages {
+		part := &call{
+			writer: c.writer, request: c.request, ctx: c.ctx, caller: c.caller, body: body, inBatch: true,
+			sessionID: c.sessionID, owner: c.owner, session: c.session, releaseRequest: nothing, releaseBody: nothing,
+		}
+		if c.sessionID != "" && part.message.decode(body) == nil && part.message.isRequest() {
+			// An id that is in use now is tried again in its turn.
+			if done, err := h.running.add(part); err == nil {
+				part.queued, part.releases = true, append(part.releases, done)
+			}
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 // answerInBatch admits every message but the first, for which the HTTP request was admitted. A batch thus

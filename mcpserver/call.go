@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/auth"
+	"github.com/mcpres/mcpres/internal/access/auth"
 )
 
 // call is one HTTP request and the message in it, or one message of a batch. It belongs to the
@@ -24,6 +24,8 @@ type call struct {
 	message message
 	modern  bool
 	inBatch bool
+	// queued says that the call became cancelable while it waited for its turn in a batch.
+	queued bool
 
 	// sessionID is a legacy session of this caller's, and owner the replica that holds it. session is
 	// set only if that is this replica.

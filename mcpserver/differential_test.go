@@ -14,7 +14,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/mcpres/mcpres/internal/toolset"
+	"github.com/mcpres/mcpres/internal/base/plainjson"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 // These tests send the same requests to mcpres and to mcp-go's own transport, which serves the same
@@ -174,7 +175,7 @@ func TestNotificationsEqualThoseOfMCPGo(t *testing.T) {
 			want, members := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}, []byte(nil)
 			want.Method = "notifications/any"
 			if uri != "" {
-				want.Params.AdditionalFields, members = object{"uri": uri}, appendString([]byte(`"uri":`), uri)
+				want.Params.AdditionalFields, members = object{"uri": uri}, plainjson.AppendString([]byte(`"uri":`), uri)
 			}
 			if subscription != nil {
 				want.Params.Meta = object{mcp.MetaKeySubscriptionID: subscription}
@@ -190,3 +191,5 @@ func TestNotificationsEqualThoseOfMCPGo(t *testing.T) {
 		}
 	}
 }
+
+func mustMarshal[T any](value T) []byte { return plainjson.Encode(value) }

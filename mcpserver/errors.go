@@ -10,8 +10,12 @@ import (
 	"github.com/mcpres/mcpres/internal/access"
 )
 
-// codeRefused is the JSON-RPC code of the refusals whose meaning is in the HTTP status.
-const codeRefused = -32000
+// These are the JSON-RPC codes of the refusals whose meaning is in the HTTP status. From 2026-07-28 on, MCP
+// wants a server's own codes outside the range that JSON-RPC reserves.
+const (
+	codeRefused       = -31000
+	codeRefusedLegacy = -32000
+)
 
 // rpcError is a message that breaks the protocol. All other errors are the gate's.
 type rpcError struct{ mcp.JSONRPCErrorDetails }
@@ -59,15 +63,19 @@ func (c *call) explain(err error) (status int, details mcp.JSONRPCErrorDetails) 
 
 // refusalCodes returns a refusal's JSON-RPC code, and its HTTP status unless that follows from the code.
 func refusalCodes(refusal access.Code, modern bool) (status, code int) {
+	refused := codeRefusedLegacy
+	if modern {
+		refused = codeRefused
+	}
 	switch {
 	case refusal == access.Unauthenticated:
-		return http.StatusUnauthorized, codeRefused
+		return http.StatusUnauthorized, refused
 	case refusal == access.RateLimited:
-		return http.StatusTooManyRequests, codeRefused
+		return http.StatusTooManyRequests, refused
 	case refusal == access.Unavailable:
-		return http.StatusServiceUnavailable, codeRefused
+		return http.StatusServiceUnavailable, refused
 	case refusal == access.BadOrigin:
-		return http.StatusForbidden, codeRefused
+		return http.StatusForbidden, refused
 	case refusal == access.NotFound && !modern:
 		return 0, mcp.RESOURCE_NOT_FOUND
 	case refusal == access.NotFound, refusal == access.Invalid:

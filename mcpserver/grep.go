@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/pattern"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
 )
 
 const (
@@ -26,7 +26,7 @@ func compileGrep(expression string) (*pattern.Pattern, error) {
 	}
 	grep, err := pattern.Compile(expression)
 	if err != nil {
-		return nil, mistakef("grep is no RE2 expression that can be used (%v). Put \\Q before plain text.", err)
+		return nil, mistakef("grep is not a valid RE2 expression (%v). Put \\Q before plain text.", err)
 	}
 	return grep, nil
 }

@@ -133,8 +133,7 @@ func (h *handler) endSession(c *call) error {
 // runningRequests are those that a legacy client can cancel with a notification. An id counts only within
 // its session, so that nobody can cancel another's request.
 type runningRequests struct {
-	mu      sync.Mutex
-	cancels map[requestKey]context.CancelFunc
+	cancels sync.Map // a context.CancelFunc for each requestKey
 }
 
 type requestKey struct{ session, id string }
@@ -142,28 +141,16 @@ type requestKey struct{ session, id string }
 // add makes the call's context one that cancel can end, until done is called.
 func (r *runningRequests) add(c *call) (done func(), err error) {
 	key := requestKey{c.sessionID, string(c.message.ID)}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.cancels[key] != nil {
+	ctx, cancel := context.WithCancel(c.ctx)
+	c.ctx, c.releases = ctx, append(c.releases, cancel)
+	if _, taken := r.cancels.LoadOrStore(key, cancel); taken {
 		return nil, rpcErrorf(mcp.INVALID_REQUEST, "a request with this id is still under way")
 	}
-	if r.cancels == nil {
-		r.cancels = map[requestKey]context.CancelFunc{}
-	}
-	var cancel context.CancelFunc
-	c.ctx, cancel = context.WithCancel(c.ctx)
-	r.cancels[key], c.releases = cancel, append(c.releases, cancel)
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.cancels, key)
-	}, nil
+	return func() { r.cancels.Delete(key) }, nil
 }
 
 func (r *runningRequests) cancel(session string, id json.RawMessage) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if cancel := r.cancels[requestKey{session, string(id)}]; cancel != nil {
-		cancel()
+	if cancel, running := r.cancels.Load(requestKey{session, string(id)}); running {
+		cancel.(context.CancelFunc)()
 	}
 }

@@ -10,8 +10,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/subscribe"
+	"github.com/mcpres/mcpres/internal/base/plainjson"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/mcpserver/internal/subscribe"
 )
 
 const (
@@ -37,7 +38,7 @@ func (h *handler) listen(c *call) (result, error) {
 	}
 
 	id, anyGranted := c.message.ID, !granted.IsEmpty()
-	s := c.openStream(notification(mcp.MethodNotificationSubscriptionsAcknowledged, id, append([]byte(`"notifications":`), mustMarshal(granted)...)))
+	s := c.openStream(notification(mcp.MethodNotificationSubscriptionsAcknowledged, id, append([]byte(`"notifications":`), plainjson.Encode(granted)...)))
 	c.dropRequest()
 	if anyGranted {
 		s.subscription = id

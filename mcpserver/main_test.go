@@ -23,14 +23,14 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/metrics"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/metrics"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
 	"github.com/mcpres/mcpres/internal/notify"
-	"github.com/mcpres/mcpres/internal/registry"
-	"github.com/mcpres/mcpres/internal/serverconfig"
+	"github.com/mcpres/mcpres/internal/report/fit"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/tooltext"
 )
 
 const (
@@ -101,7 +101,7 @@ func (r *replica) Find(context.Context, string) (*url.URL, http.RoundTripper) {
 	return address, http.DefaultTransport
 }
 
-// memorySource serves a text. The text "FAIL" fails, and "HANG" blocks until the read is given up.
+// memorySource serves a text, or the source.Content of which that is the JSON. The text "FAIL" fails, and "HANG" blocks until the read is given up.
 type memorySource struct {
 	reading chan struct{} // gets a value when a read hangs
 
@@ -123,7 +123,12 @@ func (s *memorySource) Read(ctx context.Context, _ source.Params) (source.Conten
 		<-ctx.Done()
 		return source.Content{}, ctx.Err()
 	}
-	return source.Content{Data: text, MIMEType: source.Text, MaxAge: source.UntilChanged, Redacted: true}, nil
+	content := source.Content{MaxAge: source.UntilChanged}
+	if json.Unmarshal([]byte(text), &content) != nil {
+		content.Data, content.MIMEType, content.Redacted = text, source.Text, true
+		content.NoteLines = strings.Count(text, source.NotePrefix)
+	}
+	return content, nil
 }
 
 func (s *memorySource) Query(ctx context.Context, params source.Params, query source.Query) (source.Content, error) {
@@ -263,8 +268,8 @@ func (r *replica) tool(name string, arguments object) (text string, isError bool
 	if err := json.Unmarshal([]byte(body), &response); err != nil || len(response.Result.Content) == 0 {
 		r.t.Fatalf("%s gave %s", name, body)
 	}
-	if text = response.Result.Content[0].Text; len(text) > tooltext.MaxBytes || tooltext.CountLines(text) >= tooltext.MaxLines {
-		r.t.Errorf("%s gave %d bytes in %d lines", name, len(text), tooltext.CountLines(text))
+	if text = response.Result.Content[0].Text; len(text) > fit.MaxBytes || fit.CountLines(text) >= fit.MaxLines {
+		r.t.Errorf("%s gave %d bytes in %d lines", name, len(text), fit.CountLines(text))
 	}
 	return text, response.Result.IsError
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/mcpres/mcpres/internal/toolset"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 // maxID bounds a request's id and progress token, which a stream keeps and repeats in every event.
@@ -40,6 +40,7 @@ type params struct {
 		ProtocolVersion    string          `json:"io.modelcontextprotocol/protocolVersion"`
 		ClientCapabilities json.RawMessage `json:"io.modelcontextprotocol/clientCapabilities"`
 		ProgressToken      json.RawMessage `json:"progressToken"`
+		Structured         bool            `json:"mcpres.dev/structured"`
 	} `json:"_meta"`
 }
 

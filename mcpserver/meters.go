@@ -7,27 +7,24 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/metrics"
 )
 
 // otherMethod labels every other request, so that a client cannot make up label values.
 const otherMethod mcp.MCPMethod = "other"
 
-type outcome int
+// outcome is the label that says how a call ended.
+type outcome string
 
 const (
-	succeeded outcome = iota
+	succeeded outcome = "ok"
 	// refused is the client's fault, and failed the server's or a source's.
-	refused
-	failed
+	refused outcome = "refused"
+	failed  outcome = "error"
 	// canceled means that the client left before there was an answer.
-	canceled
+	canceled outcome = "canceled"
 )
-
-var outcomeLabels = [...]string{succeeded: "ok", refused: "refused", failed: "error", canceled: "canceled"}
 
 // outcome judges a call that ended with err.
 func (c *call) outcome(err error) outcome {
@@ -46,32 +43,23 @@ func (c *call) outcome(err error) outcome {
 	return refused
 }
 
-// meters are the request metrics by method. All exist from the start, so that rates begin at zero.
-type meters map[mcp.MCPMethod]*meter
-
-type meter struct {
-	outcomes [len(outcomeLabels)]prometheus.Counter
-	duration prometheus.Observer
-}
-
-func newMeters(m *metrics.Metrics) meters {
-	all := meters{}
+// startMetrics makes the request metrics exist from the start, so that rates begin at zero.
+func (h *handler) startMetrics() {
 	for _, method := range append(slices.Collect(maps.Keys(methods)), otherMethod) {
-		all[method] = &meter{duration: m.Duration.WithLabelValues(string(method))}
-		for outcome, label := range outcomeLabels {
-			all[method].outcomes[outcome] = m.Requests.WithLabelValues(string(method), label)
+		h.Metrics.Duration.WithLabelValues(string(method))
+		for _, result := range []outcome{succeeded, refused, failed, canceled} {
+			h.Metrics.Requests.WithLabelValues(string(method), string(result))
 		}
 	}
-	return all
 }
 
-func (m meters) observe(c *call, result outcome) {
-	meter := m[c.message.Method]
-	if meter == nil {
-		meter = m[otherMethod]
+func (h *handler) observe(c *call, result outcome) {
+	method := c.message.Method
+	if _, known := methods[method]; !known {
+		method = otherMethod
 	}
-	meter.outcomes[result].Inc()
+	h.Metrics.Requests.WithLabelValues(string(method), string(result)).Inc()
 	if !c.untimed {
-		meter.duration.Observe(time.Since(c.began).Seconds())
+		h.Metrics.Duration.WithLabelValues(string(method)).Observe(time.Since(c.began).Seconds())
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/mcpres/mcpres/internal/toolset"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 type era int
@@ -69,7 +69,7 @@ func (h *handler) answer(c *call) (result, error) {
 	if method.era == legacyOnly && c.modern || method.era == modernOnly && !c.modern {
 		return nil, rpcErrorf(mcp.METHOD_NOT_FOUND, "Method %s is not part of this protocol version", m.Method)
 	}
-	if c.sessionID != "" {
+	if c.sessionID != "" && !c.queued {
 		done, err := h.running.add(c)
 		if err != nil {
 			return nil, err

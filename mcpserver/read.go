@@ -1,12 +1,12 @@
 package mcpserver
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/json"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
+	"github.com/mcpres/mcpres/internal/base/plainjson"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // The result of a read is put together from pieces, so that the content is encoded only once however
@@ -18,7 +18,7 @@ const readStart = `{"contents":[{"uri":`
 
 var (
 	legacyReadEnd = []byte("]}")
-	modernReadEnd = append([]byte("],"), mustMarshal(modernCacheable())[1:]...)
+	modernReadEnd = append([]byte("],"), plainjson.Encode(modernCacheable())[1:]...)
 )
 
 func (h *handler) read(c *call) (result, error) {
@@ -30,8 +30,13 @@ func (h *handler) read(c *call) (result, error) {
 	if err := h.holdReply(c, len(reading.Data)); err != nil {
 		return nil, err
 	}
-	start := appendString(append(make([]byte, 0, len(readStart)+len(uri)+2), readStart...), uri)
-	content := reading.Encoded(func() []byte { return encodeContent(reading) })
+	start := plainjson.AppendString(append(make([]byte, 0, len(readStart)+len(uri)+2), readStart...), uri)
+	var content []byte
+	if c.message.Params.Meta.Structured && reading.Report != nil {
+		content = encodeContent(reading, reading.Report)
+	} else {
+		content = reading.Encoded(func() []byte { return encodeContent(reading, nil) })
+	}
 	if c.modern {
 		return result{start, content, modernReadEnd}, nil
 	}
@@ -44,10 +49,13 @@ type contentMeta struct {
 	Version    string              `json:"mcpres.dev/version"`
 	Redactions int                 `json:"mcpres.dev/redactions"`
 	Truncated  bool                `json:"mcpres.dev/truncated"`
+	NoteLines  int                 `json:"mcpres.dev/noteLines,omitempty"`
+	Gaps       []report.Gap        `json:"mcpres.dev/gaps,omitempty"`
+	Report     *report.Report      `json:"mcpres.dev/report,omitempty"`
 }
 
 // encodeContent returns the members of a resource's contents that follow its URI, and the closing brace.
-func encodeContent(reading access.Reading) []byte {
+func encodeContent(reading access.Reading, data *report.Report) []byte {
 	members := struct {
 		MIMEType string      `json:"mimeType,omitempty"`
 		Meta     contentMeta `json:"_meta"`
@@ -55,18 +63,14 @@ func encodeContent(reading access.Reading) []byte {
 		Blob     *string     `json:"blob,omitempty"`
 	}{
 		MIMEType: reading.MIMEType,
-		Meta:     contentMeta{reading.Entry.Name, reading.Entry.Type, reading.Version, reading.Redactions, reading.Truncated},
+		Meta:     contentMeta{reading.Entry.Name, reading.Entry.Type, reading.Version, reading.Redactions, reading.Truncated, reading.NoteLines, reading.Gaps, data},
 	}
 	if reading.Text {
 		members.Text = &reading.Data
 	} else {
 		members.Blob = new(base64.StdEncoding.EncodeToString([]byte(reading.Data)))
 	}
-	// Escaping <, > and & would make markup up to six times as large in the cache.
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(members) // strings, numbers and booleans cannot fail
-	encoded.Bytes()[0] = ','
-	return bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
+	encoded := plainjson.Encode(members)
+	encoded[0] = ','
+	return encoded
 }

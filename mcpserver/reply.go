@@ -9,8 +9,9 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/mcpres/mcpres/internal/serverconfig"
-	"github.com/mcpres/mcpres/internal/toolset"
+	"github.com/mcpres/mcpres/internal/base/plainjson"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 // maxCopied is the largest piece of a reply that is copied so as to go out in one write with the rest.
@@ -25,25 +26,6 @@ var emptyResult = result{[]byte("{}")}
 func encode[T any](value T) (result, error) {
 	data, err := json.Marshal(value)
 	return result{data}, err
-}
-
-// mustMarshal is for values that are made only of strings, numbers and JSON that was decoded.
-func mustMarshal[T any](value T) []byte {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
-// appendString appends text as a JSON string. Nearly every URI needs no escaping.
-func appendString(to []byte, text string) []byte {
-	for i := range len(text) {
-		if b := text[i]; b < ' ' || b > '~' || b == '"' || b == '\\' {
-			return append(to, mustMarshal(text)...)
-		}
-	}
-	return append(append(append(to, '"'), text...), '"')
 }
 
 // modernResult holds the members that every modern result has.
@@ -73,7 +55,7 @@ func (c *call) respond(answer result, err error) (response, int) {
 		return response{c.message.ID, "result", answer}, http.StatusOK
 	}
 	status, details := c.explain(err)
-	return response{c.message.ID, "error", result{mustMarshal(details)}}, status
+	return response{c.message.ID, "error", result{plainjson.Encode(details)}}, status
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}

@@ -17,10 +17,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/serverconfig"
-	"github.com/mcpres/mcpres/internal/subscribe"
-	"github.com/mcpres/mcpres/internal/toolset"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
+	"github.com/mcpres/mcpres/internal/report/toolset"
+	"github.com/mcpres/mcpres/mcpserver/internal/subscribe"
 )
 
 type handler struct {
@@ -31,7 +31,6 @@ type handler struct {
 	library  *server.MCPServer
 	sessions *sessions
 	running  runningRequests
-	meters   meters
 	// streams ends when open streams are to.
 	streams context.Context //nolint:containedctx // The server's lifetime, not a call's.
 }
@@ -39,7 +38,8 @@ type handler struct {
 // New returns the handler of /mcp and of the OAuth metadata. When ctx ends, it ends its streams and
 // sessions in good order, and goes on answering other requests.
 func New(ctx context.Context, gate *access.Gate, options serverconfig.Options) http.Handler {
-	h := &handler{Options: options, gate: gate, hub: subscribe.NewHub(gate, options.Metrics), streams: ctx, meters: newMeters(options.Metrics)}
+	h := &handler{Options: options, gate: gate, hub: subscribe.NewHub(gate, options.Metrics), streams: ctx}
+	h.startMetrics()
 	h.sessions = newSessions(ctx, gate, h.hub, options.Replicas.Self())
 	h.library = toolset.NewServer(toolset.Scope{Cluster: options.ClusterName}, h.tools(), server.WithResourceCompletionProvider(h))
 
@@ -64,7 +64,7 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) {
 	// A client that hangs up after its answer was ready has canceled nothing.
 	outcome := c.outcome(err)
 	h.reply(c, answer, err)
-	h.meters.observe(c, outcome)
+	h.observe(c, outcome)
 }
 
 // handle returns the answer to an HTTP request. A nil result means that no JSON-RPC response is due.

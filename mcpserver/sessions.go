@@ -9,9 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/subscribe"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/mcpserver/internal/subscribe"
 )
 
 const (
@@ -45,16 +47,9 @@ type session struct {
 // newSessions starts the goroutine that ends idle sessions, which runs until ctx ends.
 func newSessions(ctx context.Context, gate *access.Gate, hub *subscribe.Hub, tag string) *sessions {
 	s := &sessions{gate: gate, hub: hub, tag: tag, byCaller: map[string]map[string]*session{}}
-	go func() {
-		for {
-			select {
-			case <-time.After(time.Minute):
-				recovery.Run(ctx, func() { s.expire(sessionIdle) })
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		recovery.Run(ctx, func() { s.expire(sessionIdle) })
+	}, time.Minute)
 	return s
 }
 

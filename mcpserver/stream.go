@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 )
 
 const (
@@ -109,7 +111,7 @@ func (s *stream) close() {
 // Updated implements subscribe.Stream.
 func (s *stream) Updated(uri string) {
 	var room [128]byte
-	s.send(notification(mcp.MethodNotificationResourceUpdated, s.subscription, appendString(append(room[:0], `"uri":`...), uri)))
+	s.send(notification(mcp.MethodNotificationResourceUpdated, s.subscription, plainjson.AppendString(append(room[:0], `"uri":`...), uri)))
 }
 
 // ListChanged implements subscribe.Stream.

@@ -1,20 +1,21 @@
 package mcpserver
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/tooltext"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
 // maxSuggestions is how many URIs an error offers in place of one that was not found.
 const maxSuggestions = 5
 
 type listArguments struct {
-	Query  string `json:"query"`
-	Cursor string `json:"cursor"`
+	Query     string `json:"query"`
+	Namespace string `json:"namespace"`
+	Cursor    string `json:"cursor"`
 }
 
 func (h *handler) listTool(c *call, arguments listArguments) (output, error) {
@@ -23,29 +24,33 @@ func (h *handler) listTool(c *call, arguments listArguments) (output, error) {
 		return output{}, err
 	}
 	words := strings.Fields(strings.ToLower(arguments.Query))
-	var out strings.Builder
-	var last access.Listed
-	left := tooltext.WholeRoom()
+	namespace := asName(arguments.Namespace)
+	listing := report.Listing{Filtered: len(words) > 0}
+	left, described := fit.WholeRoom(), map[string]bool{}
 	for listed := range list {
-		if !mentions(listed, words) {
+		if namespace != "" && listed.Entry.Key.Namespace != namespace || !mentions(listed, words) {
 			continue
 		}
-		// A template's instances follow it, so they need not repeat what it says.
-		line := describe(listed, last.URI == "" || listed.Entry != last.Entry)
-		if !left.Take(line) {
-			fmt.Fprintf(&out, "There are more. Call again with the same query and cursor=%s, or narrow the query.\n", last.Cursor())
+		entry := report.Entry{URI: listed.URI, Template: listed.Template, MIMEType: listed.MIMEType, Cursor: listed.Cursor()}
+		// A template's instances, and the same resource of other namespaces, need not repeat what it says.
+		if description := describe(listed); !described[description] {
+			entry.Description, described[description] = description, true
+		}
+		if !left.Take(entry.String()) {
+			listing.Cursors = map[string]string{"": listing.Entries[len(listing.Entries)-1].Cursor}
 			break
 		}
-		out.WriteString(line)
-		last = listed
+		listing.Entries = append(listing.Entries, entry)
 	}
-	switch {
-	case last.URI != "":
-		return output{text: out.String()}, nil
-	case len(words) > 0:
-		return output{text: "No resource has all those words. Try fewer, or no query; search_resources looks inside the content."}, nil
+	if namespace != "" && listing.Entries == nil && !listing.Filtered && arguments.Cursor == "" {
+		return output{}, nothingIn(namespace)
 	}
-	return output{text: "There is nothing that you may read. Someone must apply an McpResource, or bind you to the role mcpres-reader."}, nil
+	return output{Result: report.Result{Listing: &listing}}, nil
+}
+
+func nothingIn(namespace string) error {
+	return mistakef("There is nothing that you may read in the namespace %s. Call list_resources without namespace to see what there is.",
+		fit.Shorten(namespace, maxArgument))
 }
 
 func mentions(listed access.Listed, words []string) bool {
@@ -56,25 +61,13 @@ func mentions(listed access.Listed, words []string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
 
-func describe(listed access.Listed, inFull bool) string {
-	const maxAbout = 8 << 10
-	line := listed.URI
-	if listed.Template {
-		line += " (template)"
+func describe(listed access.Listed) string {
+	const maxDescription = 8 << 10
+	description := listed.Entry.Description()
+	if title := listed.Entry.Spec.Title; title != "" {
+		description = title + ". " + description
 	}
-	if listed.MIMEType != "" {
-		line += " [" + listed.MIMEType + "]"
-	}
-	if inFull {
-		about := listed.Entry.Description()
-		if title := listed.Entry.Spec.Title; title != "" {
-			about = title + ". " + about
-		}
-		if about = tooltext.OneLine(about); about != "" {
-			line += " - " + tooltext.Excerpt(about, 0, maxAbout)
-		}
-	}
-	return line + "\n"
+	return fit.Shorten(fit.OneLine(description), maxDescription)
 }
 
 // withSuggestions adds to a failed read the URIs that are most like the one asked for. They come from
@@ -88,9 +81,13 @@ func (h *handler) withSuggestions(c *call, uri string, err error) error {
 	if err != nil {
 		return err
 	}
-	var closest []string
+	var closest, siblings []string
 	longest := 0
+	parent := uri[:strings.LastIndexByte(uri, '/')+1]
 	for listed := range list {
+		if name, found := strings.CutPrefix(listed.URI, parent); found && !listed.Template && !strings.Contains(name, "/") {
+			siblings = append(siblings, name)
+		}
 		shared := 0
 		for shared < len(uri) && shared < len(listed.URI) && uri[shared] == listed.URI[shared] {
 			shared++
@@ -106,7 +103,7 @@ func (h *handler) withSuggestions(c *call, uri string, err error) error {
 		}
 	}
 	if len(closest) == 0 {
-		return mistakef("%s. Call list_resources to see what you may read.", tooltext.Excerpt(refusal.Message, 0, tooltext.ByteRoom/2))
+		return mistakef("%s. Call list_resources to see what you may read.", refusal.Message)
 	}
-	return mistakef("%s. You may read: %s. Call list_resources for more.", tooltext.Excerpt(refusal.Message, 0, tooltext.ByteRoom/2), strings.Join(closest, ", "))
+	return &report.Error{Message: strings.TrimSpace(refusal.Message + ". " + report.DidYouMean(uri[len(parent):], siblings)), Suggestions: closest}
 }

@@ -11,9 +11,10 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/tooltext"
 )
 
 // This file has find_problems and list_changes, which each read all resources of one kind and merge them.
@@ -28,127 +29,154 @@ const (
 	changesSize = 16 << 10
 )
 
-var (
-	problemsFormat = reportFormat{tooltext.Problems, "pass namespace, or use read_resource"}
-	changesFormat  = reportFormat{tooltext.Changes, "pass namespace or name"}
-)
-
 type problemsArguments struct {
 	Namespace string `json:"namespace"`
 }
 
 func (h *handler) problemsTool(c *call, arguments problemsArguments) (output, error) {
-	return h.gather(c, v1alpha1.SourceTypeProblems, arguments.Namespace, problemsFormat, func(ctx context.Context, uri string) (access.Reading, error) {
-		return h.gate.Read(ctx, c.caller, uri)
-	})
+	ctx, cancel := context.WithTimeout(c.ctx, gatherTime)
+	defer cancel()
+	namespace := asName(arguments.Namespace)
+	found, elsewhere, err := h.listKind(c, v1alpha1.SourceTypeProblems, namespace)
+	if err != nil {
+		return output{}, err
+	}
+	ofLogs, _, err := h.listKind(c, v1alpha1.SourceTypeSymptoms, namespace)
+	if err != nil {
+		return output{}, err
+	}
+	read := func(ctx context.Context, uri string) (access.Reading, error) { return h.gate.Read(ctx, c.caller, uri) }
+	problems := readReports(ctx, found, read)
+	merged := report.MergeSymptoms(problems, readSymptoms(ctx, ofLogs, problems, read))
+	h.followDependencies(ctx, c, merged.Problems)
+	if merged.Subject = report.Problems; !slices.ContainsFunc(found, isOfNamespace) {
+		merged.Coverage.Gaps = append(merged.Coverage.Gaps, nothingToRead(report.Problems, namespace, elsewhere))
+	}
+	return output{Result: report.Result{Now: now(), Report: &merged}}, nil
 }
 
 type changesArguments struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Since     string `json:"since"`
+	Until     string `json:"until"`
 }
 
 func (h *handler) changesTool(c *call, arguments changesArguments) (output, error) {
-	since, err := parseSince(arguments.Since, c.began)
+	since, until, err := parseSpan(arguments.Since, arguments.Until, c.began)
 	if err != nil {
 		return output{}, err
 	}
 	// The name may come as kubectl writes it, after a kind and a slash.
 	name := asName(arguments.Name[strings.LastIndexByte(arguments.Name, '/')+1:])
-	return h.gather(c, v1alpha1.SourceTypeChanges, arguments.Namespace, changesFormat, func(ctx context.Context, uri string) (access.Reading, error) {
-		return h.gate.Query(ctx, c.caller, uri, source.Query{Limit: changesSize, Since: since, Name: name})
-	})
-}
-
-// gather reads the caller's resources of one kind, in one namespace or all, and merges them.
-func (h *handler) gather(c *call, kind v1alpha1.SourceType, namespace string, format reportFormat,
-	read func(ctx context.Context, uri string) (access.Reading, error),
-) (output, error) {
-	namespace = asName(namespace)
-	reports, elsewhere, err := h.findReports(c, kind, namespace)
+	ctx, cancel := context.WithTimeout(c.ctx, gatherTime)
+	defer cancel()
+	namespace := asName(arguments.Namespace)
+	found, elsewhere, err := h.listKind(c, v1alpha1.SourceTypeChanges, namespace)
 	if err != nil {
 		return output{}, err
 	}
-	if len(reports) == 0 {
-		return output{text: nothingToRead(kind, namespace, elsewhere), timed: true}, nil
+	merged := report.Merge(readReports(ctx, found, func(ctx context.Context, uri string) (access.Reading, error) {
+		return h.gate.Query(ctx, c.caller, uri, source.Query{Limit: changesSize, Since: since, Until: until, Name: name})
+	})...)
+	if merged.Subject = report.Changes; !slices.ContainsFunc(found, isOfNamespace) {
+		merged.Coverage.Gaps = append(merged.Coverage.Gaps, nothingToRead(report.Changes, namespace, elsewhere))
 	}
+	return output{Result: report.Result{Now: now(), Report: &merged}}, nil
+}
 
-	ctx, cancel := context.WithTimeout(c.ctx, gatherTime)
-	defer cancel()
+// readFunc reads or queries one resource.
+type readFunc func(ctx context.Context, uri string) (access.Reading, error)
+
+// readReports returns a Report for each of the resources.
+func readReports(ctx context.Context, found []access.Listed, read readFunc) []report.Report {
 	var group errgroup.Group
 	group.SetLimit(parallelReads)
-	for _, r := range reports {
-		if r.failure == "" && ctx.Err() != nil {
-			r.failure = fmt.Sprintf("the call's %v were up", gatherTime)
-		}
-		if r.failure != "" {
-			continue
-		}
+	reports := make([]report.Report, len(found))
+	for i, listed := range found {
 		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, readTime)
-			defer cancel()
-			err := recovery.Call(ctx, func() error {
-				reading, err := read(ctx, r.uri)
-				if err == nil {
-					r.parse(reading.Data, format)
-				}
-				return err
-			})
-			if err != nil && ctx.Err() != nil {
-				r.failure = "it did not answer in time"
-			} else if err != nil {
-				r.failure = access.Explain(err).Message
+			if reports[i] = readReport(ctx, listed, read); isPlatform(listed) {
+				reports[i].Coverage.Checked = nil // The counts would pass for those of the namespaces.
 			}
 			return nil
 		})
 	}
-	_ = group.Wait() // each failure is in its report
-	return output{text: mergeReports(reports, format), timed: true}, nil
+	_ = group.Wait() // each failure is a gap in its report
+	return reports
 }
 
-// findReports returns an empty report for each URI to read, and the other namespaces that have the kind.
-func (h *handler) findReports(c *call, kind v1alpha1.SourceType, namespace string) (reports []*report, elsewhere []string, err error) {
+// readReport returns a resource's Report, or one whose only gap says why there is none.
+func readReport(ctx context.Context, listed access.Listed, read readFunc) report.Report {
+	failed := func(why string) report.Report {
+		gap := report.Gap{Reason: report.Unreadable, What: listed.URI, Place: listed.Entry.Key.Namespace, Detail: why}
+		return report.Report{Coverage: report.Coverage{Gaps: []report.Gap{gap}}}
+	}
+	if listed.Template {
+		return failed("it is a template with no listed URI; use read_resource")
+	} else if ctx.Err() != nil {
+		return failed("the call ran out of time; pass namespace")
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTime)
+	defer cancel()
+	var result report.Report
+	err := recovery.Call(ctx, func() error {
+		reading, err := read(ctx, listed.URI)
+		if err == nil {
+			result = *reading.Report
+		}
+		return err
+	})
+	switch {
+	case err == nil:
+		return result
+	case ctx.Err() != nil:
+		return failed("it did not answer in time")
+	}
+	return failed(access.Explain(err).Message)
+}
+
+// isPlatform reports whether a resource is about what all namespaces share, and so belongs in the answer about any.
+func isPlatform(listed access.Listed) bool {
+	from := listed.Entry.Spec.Source
+	return from.Problems != nil && slices.Contains(from.Problems.Include, v1alpha1.ExtraCluster) ||
+		from.Changes != nil && slices.Contains(from.Changes.Include, v1alpha1.ExtraCluster)
+}
+
+func isOfNamespace(listed access.Listed) bool { return !isPlatform(listed) }
+
+// listKind returns the caller's resources of a kind in a namespace, with those of the platform, and the other
+// namespaces that have the kind.
+func (h *handler) listKind(c *call, kind v1alpha1.SourceType, namespace string) (found []access.Listed, elsewhere []string, err error) {
 	list, err := h.gate.List(c.ctx, c.caller, "")
 	if err != nil {
 		return nil, nil, err
 	}
-	var previous access.Listed
 	for listed := range list {
-		if listed.Entry.Type != kind {
-			continue
+		switch last := len(found) - 1; {
+		case listed.Entry.Type != kind:
+		case isPlatform(listed):
+			found = slices.Insert(found, 0, listed) // first, since it may explain all the rest
+		case namespace != "" && listed.Entry.Key.Namespace != namespace:
+			elsewhere = append(elsewhere, listed.Entry.Key.Namespace)
+		case last >= 0 && found[last].Template && found[last].Entry == listed.Entry:
+			found[last] = listed // a template's instances take its place
+		default:
+			found = append(found, listed)
 		}
-		r := &report{uri: listed.URI, namespace: listed.Entry.Key.Namespace}
-		if namespace != "" && r.namespace != namespace {
-			elsewhere = append(elsewhere, r.namespace)
-			continue
-		}
-		// A template is named as unread, unless its instances follow it.
-		if listed.Template {
-			r.failure = "it is a template with no listed URI; use read_resource"
-		} else if previous.Template && previous.Entry == listed.Entry {
-			reports = reports[:len(reports)-1]
-		}
-		reports, previous = append(reports, r), listed
 	}
-	return reports, slices.Compact(elsewhere), nil
+	return found, slices.Compact(elsewhere), nil
 }
 
 // nothingToRead makes plain that no answer is not the same as a good one.
-func nothingToRead(kind v1alpha1.SourceType, namespace string, elsewhere []string) string {
-	const maxNamed = 20
-	where := ""
+func nothingToRead(subject report.Subject, namespace string, elsewhere []string) report.Gap {
+	gap := report.Gap{Reason: report.Unreadable, What: string(subject)}
 	if namespace != "" {
-		where = fmt.Sprintf(" in namespace %q", tooltext.Excerpt(namespace, 0, 100))
+		gap.What += fmt.Sprintf(" in namespace %q", fit.Shorten(namespace, 100))
 	}
-	text := fmt.Sprintf("Nothing was looked at: there is no %s resource%s that you may read. This does not mean that there are no %[1]s.\n", kind, where)
+	gap.Detail = fmt.Sprintf("there is no %s resource that you may read. This does not mean that there are no %[1]s. ", subject)
 	if len(elsewhere) > 0 {
-		text += "You may read those of: " + strings.Join(elsewhere[:min(len(elsewhere), maxNamed)], ", ")
-		if len(elsewhere) > maxNamed {
-			text += " and " + tooltext.Plural(len(elsewhere)-maxNamed, "more namespace")
-		}
-		text += ".\n"
+		gap.Detail += "You may read those of: " + report.List(elsewhere, 12) + ". "
 	}
-	return text + "A person can add one with `mcpres expose namespace/NAME`, or bind you to the role mcpres-reader where one exists. " +
-		"Call list_resources to see what else you may read.\n"
+	gap.Detail += "A person can add one with `mcpres expose namespace/NAME`, or bind you to the role mcpres-reader. list_resources shows what else you may read"
+	return gap
 }

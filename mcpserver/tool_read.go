@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/pattern"
-	"github.com/mcpres/mcpres/internal/tooltext"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
 // modelImages are the types that models take as images.
@@ -44,43 +44,47 @@ func (h *handler) readTool(c *call, arguments readArguments) (output, error) {
 	if err != nil {
 		return output{}, h.withSuggestions(c, uri, err)
 	}
-	if !reading.Text {
-		return h.showBlob(c, uri, reading)
+	out := output{Result: report.Result{Gaps: reading.Gaps}}
+	// The lines that name gaps may not be among those shown. A log's always are.
+	partial := grep != nil || arguments.StartLine != nil || arguments.EndLine != nil || len(reading.Data) > fit.ByteRoom/2
+	if partial && !reading.Entry.NewestLast() {
+		out.Gaps = gapsOf(reading)
+	}
+	if slices.Contains(timedSources, reading.Entry.Type) {
+		out.Now = now()
+	}
+	content := report.Content{MIMEType: reading.MIMEType, Version: reading.Version, Redactions: reading.Redactions, Truncated: reading.Truncated}
+	if content.Bytes = len(reading.Data); reading.Text {
+		content.Bytes, content.Lines = 0, fit.CountLines(reading.Data)
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, grepTime)
 	defer cancel()
-	show := showText
-	if reading.Entry.NewestLast() {
-		show = showLog
+	var page report.Page
+	switch {
+	case !reading.Text && slices.Contains(modelImages, reading.MIMEType):
+		out.image, err = &reading, h.holdReply(c, len(reading.Data))
+	case !reading.Text:
+		page.After = []string{"The content is binary, so it is not shown. A client can get it with resources/read."}
+	case reading.Entry.NewestLast():
+		page, err = newLogView(reading.Data, reading.NoteLines).show(ctx, arguments, grep, roomBeside(out.Gaps))
+	default:
+		page, err = showText(ctx, reading.Data, arguments, grep, roomBeside(out.Gaps))
+		if reading.Truncated && grep != nil {
+			page.After = append(page.After, "The source cut this text, and what it left out was not searched.")
+		}
 	}
-	text, err := show(ctx, reading.Data, arguments, grep)
-	if reading.Truncated && grep != nil && !reading.Entry.NewestLast() {
-		text = tooltext.AddNote(text, "The source cut this text, and what it left out was not searched.")
+	for i, line := range page.Lines {
+		page.Lines[i] = withLink(line, reading.Report)
 	}
-	return output{
-		text:   heading(uri, reading, tooltext.Plural(tooltext.CountLines(reading.Data), "line")) + text,
-		timed:  slices.Contains(timedSources, reading.Entry.Type),
-		source: reading.Entry.Type,
-	}, err
+	page.URI, page.Content, out.Page = uri, &content, &page
+	return out, err
 }
 
-func heading(uri string, reading access.Reading, size string) string {
-	facts := fmt.Sprintf("%s (%s, %s, version %s", uri, reading.MIMEType, size, reading.Version)
-	if reading.Redactions > 0 {
-		facts += ", " + tooltext.Plural(reading.Redactions, "redaction")
-	}
-	if reading.Truncated {
-		facts += ", cut at the source"
-	}
-	return facts + ")\n"
-}
-
-func (h *handler) showBlob(c *call, uri string, reading access.Reading) (output, error) {
-	text := heading(uri, reading, tooltext.Plural(len(reading.Data), "byte"))
-	if !slices.Contains(modelImages, reading.MIMEType) {
-		return output{text: text + "The content is binary, so it is not shown. A client can get it with resources/read."}, nil
-	}
-	return output{text: text, image: &reading}, h.holdReply(c, len(reading.Data))
+// roomBeside returns the room that gaps leave for lines.
+func roomBeside(gaps []report.Gap) fit.Room {
+	left := fit.WholeRoom()
+	left.Take(report.GapsText(gaps))
+	return left
 }
 
 // lineRange returns the first and last of total lines that were asked for.
@@ -94,7 +98,7 @@ func (a readArguments) lineRange(total int) (first, last int, err error) {
 	}
 	switch {
 	case first < 1 || a.StartByte < 0:
-		err = mistake("start_line counts from 1, and start_byte from 0.")
+		err = mistakef("start_line counts from 1, and start_byte from 0.")
 	case first > max(total, 1):
 		err = mistakef("start_line %d is past the end: there are %d lines. Use 1 to %[2]d.", first, total)
 	case a.EndLine != nil && last < first:
@@ -104,14 +108,12 @@ func (a readArguments) lineRange(total int) (first, last int, err error) {
 }
 
 // showText returns the numbered lines that were asked for, as many from the start as fit.
-func showText(ctx context.Context, text string, arguments readArguments, grep *pattern.Pattern) (string, error) {
-	first, last, err := arguments.lineRange(tooltext.CountLines(text))
+func showText(ctx context.Context, text string, arguments readArguments, grep *pattern.Pattern, left fit.Room) (page report.Page, err error) {
+	first, last, err := arguments.lineRange(fit.CountLines(text))
 	if err != nil {
-		return "", err
+		return page, err
 	}
-	var out strings.Builder
-	left := tooltext.WholeRoom()
-	for number, line := range tooltext.Numbered(text) {
+	for number, line := range fit.Numbered(text) {
 		if number < first {
 			continue
 		} else if number > last {
@@ -119,36 +121,38 @@ func showText(ctx context.Context, text string, arguments readArguments, grep *p
 		}
 		skipped := 0
 		if grep == nil && number == first {
-			skipped = tooltext.RuneStart(line, arguments.StartByte)
+			skipped = len(fit.Cut(line, arguments.StartByte))
 		}
 		shown, err := showLine(ctx, number, line[skipped:], grep)
 		switch {
 		case err != nil:
-			return "", err
-		case left.Take(shown):
-			out.WriteString(shown)
-		case out.Len() > 0:
-			return out.String() + fmt.Sprintf("Cut here. To go on, call again with start_line=%d.\n", number), nil
+			return page, err
+		case shown == nil:
+		case left.Take(shown.String()):
+			page.Lines = append(page.Lines, *shown)
+		case page.Lines != nil:
+			page.Next = &report.Position{Line: number}
+			return page, nil
 		default:
-			end := tooltext.RuneStart(line, min(skipped+tooltext.ByteRoom, len(line)-1))
-			return fmt.Sprintf("%d\t%s\nCut within a line. To go on, call again with start_line=%[1]d and start_byte=%[3]d.\n", number, line[skipped:end], end), nil
+			shown.Text = fit.Cut(shown.Text, min(left.Bytes, len(shown.Text)-1))
+			return report.Page{Lines: []report.Line{*shown}, Next: &report.Position{Line: number, Byte: skipped + len(shown.Text)}}, nil
 		}
 	}
-	if out.Len() == 0 && grep != nil {
-		return fmt.Sprintf("No line matches among the %s searched. %s\n", tooltext.Plural(last-first+1, "line"), caseAdvice), nil
+	if page.Lines == nil && grep != nil {
+		page.After = []string{fmt.Sprintf("No line matches among the %s searched. %s", report.Count(last-first+1, "line"), caseAdvice)}
 	}
-	return out.String(), nil
+	return page, nil
 }
 
-// showLine returns a line with its number, or "" if there is a grep and it does not match.
-func showLine(ctx context.Context, number int, line string, grep *pattern.Pattern) (string, error) {
+// showLine returns a line with its number, or nil if there is a grep and it does not match.
+func showLine(ctx context.Context, number int, line string, grep *pattern.Pattern) (*report.Line, error) {
 	if grep != nil {
 		at, err := findIn(ctx, grep, line)
 		if at < 0 {
-			return "", err
+			return nil, err
 		}
-		line = tooltext.Excerpt(line, at, maxMatchedLine)
+		line = fit.Around(line, at, maxMatchedLine)
 	}
 	// No result has room for more, so a huge line need not be copied whole.
-	return fmt.Sprintf("%d\t%s\n", number, line[:tooltext.RuneStart(line, tooltext.MaxBytes)]), nil
+	return &report.Line{Number: &number, Text: fit.Cut(line, fit.MaxBytes)}, nil
 }

@@ -6,18 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpres/mcpres/internal/pattern"
-	"github.com/mcpres/mcpres/internal/tooltext"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
-const (
-	// logNote starts the lines at the top of a log in which the source says what it left out.
-	logNote = "[mcpres:"
-	// maxLogLine is above the length at which the source cuts a line.
-	maxLogLine = 18 << 10
-
-	queryAdvice = "query_logs looks further back, and at the run before a restart."
-)
+// maxLogLine is above the length at which the source cuts a line.
+const maxLogLine = 18 << 10
 
 // logView is a log, numbered as its reader knows it.
 type logView struct {
@@ -27,10 +22,11 @@ type logView struct {
 	base int
 }
 
-func newLogView(text string) *logView {
+// newLogView takes a log whose first noteLines lines are the source's notes.
+func newLogView(text string, noteLines int) *logView {
 	v := &logView{}
-	for _, line := range tooltext.Numbered(text) {
-		if len(v.lines) == 0 && strings.HasPrefix(line, logNote) {
+	for number, line := range fit.Numbered(text) {
+		if number <= noteLines {
 			v.notes = append(v.notes, line)
 		} else {
 			v.lines = append(v.lines, line)
@@ -40,58 +36,63 @@ func newLogView(text string) *logView {
 	return v
 }
 
-// showLog is showText for a text that grows at its end. It shows the newest lines that fit, unless a
+// show is showText for a text that grows at its end. It shows the newest lines that fit, unless a
 // start_line was given, and always the source's notes.
-func showLog(ctx context.Context, text string, arguments readArguments, grep *pattern.Pattern) (string, error) {
-	v, forward := newLogView(text), arguments.StartLine != nil
+func (v *logView) show(ctx context.Context, arguments readArguments, grep *pattern.Pattern, left fit.Room) (page report.Page, err error) {
+	forward := arguments.StartLine != nil
 	first, last, err := v.choose(arguments)
 	if err != nil {
-		return "", err
+		return page, err
 	}
-	left := tooltext.WholeRoom()
-	notes := v.showNotes(&left)
+	page.Before = v.showNotes(&left)
 
 	// next goes over the indexes from first to last, or the other way, and stops at a line that does not fit.
 	next, step := last, -1
 	if forward {
 		next, step = first, 1
 	}
-	var shown []string
 	for ; first <= next && next <= last; next += step {
-		line := v.lines[next]
+		text := v.lines[next]
 		if grep == nil {
-			line = tooltext.Excerpt(line, 0, maxLogLine)
+			text = fit.Shorten(text, maxLogLine)
 		}
-		if line, err = showLine(ctx, v.base+next, line, grep); err != nil {
-			return "", err
-		} else if !left.Take(line) {
+		line, err := showLine(ctx, v.base+next, text, grep)
+		if err != nil {
+			return page, err
+		}
+		if line == nil {
+			continue
+		}
+		if !left.Take(line.String()) {
 			break
 		}
-		shown = append(shown, line)
+		page.Lines = append(page.Lines, *line)
 	}
 	if !forward {
-		slices.Reverse(shown)
+		slices.Reverse(page.Lines)
 	}
 
-	lines, cut := strings.Join(shown, ""), first <= next && next <= last
-	switch {
+	switch cut := first <= next && next <= last; {
 	case cut && forward:
-		lines += fmt.Sprintf("Cut here. To go on, call again with start_line=%d and anchor=%v.\n", v.base+next, v.anchorAt(next))
+		page.Next = v.position(next, 0)
 	case cut:
-		notes += fmt.Sprintf("Older lines are left out. To go back, call again with end_line=%d and anchor=%v.\n", v.base+next, v.anchorAt(next))
-	case lines == "" && grep != nil:
-		lines = fmt.Sprintf("No line matches among the %s searched. A read serves only the end of a log, which may also have been cut or rotated; %s %s\n",
-			tooltext.Plural(max(last-first+1, 0), "line"), queryAdvice, caseAdvice)
+		page.Previous = v.position(next, 0)
+	case page.Lines == nil && grep != nil:
+		page.After = []string{fmt.Sprintf("No line matches among the %s searched. A read serves only the end of a log, which may also have been cut or rotated; %s %s",
+			report.Count(max(last-first+1, 0), "line"), report.QueryAdvice, caseAdvice)}
 	case grep != nil:
-		lines += fmt.Sprintf("Only the %s at the end of the log could be searched; %s\n", tooltext.Plural(len(v.lines), "line"), queryAdvice)
+		page.After = []string{fmt.Sprintf("Only the %s at the end of the log could be searched; %s", report.Count(len(v.lines), "line"), report.QueryAdvice)}
 	}
-	if end := len(v.lines) - 1; end >= 0 && last == end && (!cut || !forward) && grep == nil {
-		lines += fmt.Sprintf("This is the end for now. Later lines will be at start_line=%d with anchor=%v.\n", v.base+end+1, v.anchorAt(end))
+	if end := len(v.lines) - 1; end >= 0 && last == end && page.Next == nil && grep == nil {
+		page.Newer = v.position(end, 1)
 	}
-	return notes + lines, nil
+	return page, nil
 }
 
-func (v *logView) anchorAt(index int) anchor { return v.prints.anchorAt(index, v.base+index) }
+// position returns the line that is offset lines after the one at index, which is its anchor.
+func (v *logView) position(index, offset int) *report.Position {
+	return &report.Position{Line: v.base + index + offset, Anchor: v.prints.anchorAt(index, v.base+index).String()}
+}
 
 // choose returns the indexes of the first and last line that were asked for. There may be none. Given an
 // anchor, it numbers the lines as the result with that anchor did.
@@ -108,7 +109,7 @@ func (v *logView) choose(arguments readArguments) (first, last int, err error) {
 	index, sure := v.prints.find(a, arguments.StartLine != nil)
 	if index < 0 {
 		return 0, 0, mistakef("The log has grown, and the anchor's line is no longer among the %s that a read serves. Call again without anchor for the newest; %s",
-			tooltext.Plural(len(v.lines), "line"), queryAdvice)
+			report.Count(len(v.lines), "line"), report.QueryAdvice)
 	}
 	v.base = a.number - index
 	first, last = 0, len(v.lines)-1
@@ -123,23 +124,21 @@ func (v *logView) choose(arguments readArguments) (first, last int, err error) {
 		notes = append(notes, "The log has moved and its lines may repeat, so this may not be quite where the last result ended.")
 	}
 	if arguments.StartLine != nil && *arguments.StartLine < v.base || arguments.StartLine == nil && v.base > len(v.notes)+1 {
-		notes = append(notes, fmt.Sprintf("Lines before %d are no longer served; %s", v.base, queryAdvice))
+		notes = append(notes, fmt.Sprintf("Lines before %d are no longer served; %s", v.base, report.QueryAdvice))
 	}
 	v.notes = append(notes, v.notes...)
 	return first, last, nil
 }
 
 // showNotes gives the notes at most a quarter of the room.
-func (v *logView) showNotes(left *tooltext.Room) string {
-	var out strings.Builder
+func (v *logView) showNotes(left *fit.Room) (notes []string) {
 	share := left.Part(4)
 	for i, note := range v.notes {
-		if note = tooltext.Excerpt(note, 0, maxMatchedLine) + "\n"; !share.Take(note) {
-			fmt.Fprintf(&out, "%s %s left out]\n", logNote, tooltext.Plural(len(v.notes)-i, "more note"))
-			break
+		if note = fit.Shorten(note, maxMatchedLine); !share.Take(note + "\n") {
+			return append(notes, fmt.Sprintf("Left out to fit: %s.", report.Count(len(v.notes)-i, "more note")))
 		}
-		out.WriteString(note)
+		left.Take(note + "\n")
+		notes = append(notes, note)
 	}
-	left.Take(out.String())
-	return out.String()
+	return notes
 }

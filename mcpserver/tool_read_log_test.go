@@ -7,6 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
 const testNote = "[mcpres: web-1 did not answer]\n"
@@ -29,9 +32,9 @@ func follow(text, words string) (arguments readArguments, ok bool) {
 
 func shownOf(t *testing.T, text string, arguments readArguments) string {
 	t.Helper()
-	shown, err := showLog(t.Context(), text, arguments, nil)
+	page, err := newLogView(text, strings.Count(text, testNote)).show(t.Context(), arguments, nil, fit.WholeRoom())
 	check(t, err)
-	return shown
+	return report.Result{Page: &page}.Text()
 }
 
 func TestALongLogShowsItsNotesAndNewestLines(t *testing.T) {
@@ -108,8 +111,8 @@ func TestGoingOnFromTheEndOfALog(t *testing.T) {
 	}
 	arguments, _ := follow(shownOf(t, lines("l%d", 1, 9), readArguments{}), "Later lines")
 	for _, after := range []string{lines("l%d", 50, 59), ""} {
-		if text, err := showLog(t.Context(), after, arguments, nil); err == nil || !strings.Contains(err.Error(), "query_logs") {
-			t.Errorf("a line that is gone gives %q, %v", text, err)
+		if text, err := newLogView(after, 0).show(t.Context(), arguments, nil, fit.WholeRoom()); err == nil || !strings.Contains(err.Error(), "query_logs") {
+			t.Errorf("a line that is gone gives %v, %v", text, err)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 const (
@@ -46,14 +48,11 @@ func (h *handler) waitTool(c *call, arguments waitArguments) (output, error) {
 			h.streamProgress(c, seconds)
 		}
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return output{}, h.withSuggestions(c, uri, err)
-	case changed:
-		return output{text: fmt.Sprintf("%s changed: version %s. Call read_resource for the content.", uri, last.Version)}, nil
 	}
-	return output{text: fmt.Sprintf("No change after %v: %s is still at version %s. Call again to wait longer.",
-		time.Since(c.began).Round(time.Second), uri, last.Version)}, nil
+	wait := report.Wait{URI: uri, Version: last.Version, Changed: changed, Seconds: int(time.Since(c.began).Round(time.Second).Seconds())}
+	return output{Result: report.Result{Wait: &wait, Gaps: gapsOf(last)}}, nil
 }
 
 // streamProgress starts the response now, since clients and proxies give up on one that has no headers

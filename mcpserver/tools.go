@@ -15,18 +15,20 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/toolset"
-	"github.com/mcpres/mcpres/internal/tooltext"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 // tools returns what runs each tool of package toolset.
 func (h *handler) tools() map[string]server.ToolHandlerFunc {
 	return map[string]server.ToolHandlerFunc{
-		toolset.FindProblems:    toolHandler(h, h.problemsTool),
+		toolset.FindProblems:    toolHandler(h, h.withMetrics(h.problemsTool)),
 		toolset.ListChanges:     toolHandler(h, h.changesTool),
 		toolset.QueryLogs:       toolHandler(h, h.logsTool),
+		toolset.QueryMetrics:    toolHandler(h, h.metricsTool),
+		toolset.ListObjects:     toolHandler(h, h.objectsTool),
 		toolset.ListResources:   toolHandler(h, h.listTool),
 		toolset.ReadResource:    toolHandler(h, h.readTool),
 		toolset.SearchResources: toolHandler(h, h.searchTool),
@@ -34,24 +36,19 @@ func (h *handler) tools() map[string]server.ToolHandlerFunc {
 	}
 }
 
-// output is what a tool has to show.
+// output is a tool's result, and the image that goes with it, if any.
 type output struct {
-	text string
-	// timed says that the text holds absolute times, which a model can judge only if it knows the present.
-	timed bool
+	report.Result
+
 	image *access.Reading
-	// source is the kind of source that a read shows. connect needs it to tell the URIs in problems from other text.
-	source v1alpha1.SourceType
 }
 
-// mistake is a tool error that tells the model what would work.
-type mistake string
+// mistakef returns a tool error that tells the model what would work.
+func mistakef(format string, args ...any) error {
+	return &report.Error{Message: fmt.Sprintf(format, args...)}
+}
 
-func (m mistake) Error() string { return string(m) }
-
-func mistakef(format string, args ...any) error { return mistake(fmt.Sprintf(format, args...)) }
-
-var errNoURI = mistake("uri is required. Call list_resources to see what you may read.")
+var errNoURI = mistakef("uri is required. Call list_resources to see what you may read.")
 
 // toolHandler runs a tool whose arguments have the type A.
 func toolHandler[A any](h *handler, run func(*call, A) (output, error)) server.ToolHandlerFunc {
@@ -69,15 +66,20 @@ func toolHandler[A any](h *handler, run func(*call, A) (output, error)) server.T
 			out, err = run(c, arguments)
 		}
 		if err != nil {
-			out = output{text: c.failTool(err)}
+			out = output{Result: report.Result{Error: c.failTool(err)}}
 		}
-		text := tooltext.AddNote(preamble(h.ClusterName, out.timed, time.Now())+out.text, ignoredNote(request.GetArguments(), known))
+		if h.ClusterName != "" {
+			out.Clusters = []string{h.ClusterName}
+		}
+		out.Notes = ignoredNotes(request.GetArguments(), known)
+		data := out.Fit()
+		text := data.Text()
 		result := mcp.NewToolResultText(text)
 		if out.image != nil {
 			result = mcp.NewToolResultImage(text, base64.StdEncoding.EncodeToString([]byte(out.image.Data)), out.image.MIMEType)
 		}
-		if out.source != "" {
-			result.Meta = mcp.NewMetaFromMap(map[string]any{"mcpres.dev/source": out.source})
+		if c.message.Params.Meta.Structured {
+			result.StructuredContent = data
 		}
 		result.IsError = err != nil
 		return result, nil
@@ -85,17 +87,17 @@ func toolHandler[A any](h *handler, run func(*call, A) (output, error)) server.T
 }
 
 // failTool returns what the model is told of a tool's error.
-func (c *call) failTool(err error) string {
+func (c *call) failTool(err error) *report.Error {
 	c.toolFailed = true
-	if known, ok := errors.AsType[mistake](err); ok {
-		return tooltext.Excerpt(string(known), 0, tooltext.ByteRoom)
+	if known, ok := errors.AsType[*report.Error](err); ok {
+		return known
 	}
 	// These are for the client to act on, not the model.
 	refusal := access.Explain(err)
 	if refusal.Code == access.Unavailable || refusal.Code == access.Unauthenticated {
 		c.refusal = err
 	}
-	return tooltext.Excerpt(refusal.Message, 0, tooltext.ByteRoom)
+	return &report.Error{Message: refusal.Message}
 }
 
 func bind[A any](request mcp.CallToolRequest, arguments *A) error {
@@ -105,7 +107,7 @@ func bind[A any](request mcp.CallToolRequest, arguments *A) error {
 	case err == nil:
 		return nil
 	case wrong == nil || wrong.Field == "":
-		return mistake("The arguments must be an object that fits the tool's schema.")
+		return mistakef("The arguments must be an object that fits the tool's schema.")
 	case wrong.Type.Kind() == reflect.String:
 		return mistakef("%s must be a string.", wrong.Field)
 	case wrong.Type.Kind() == reflect.Bool:
@@ -114,38 +116,42 @@ func bind[A any](request mcp.CallToolRequest, arguments *A) error {
 	return mistakef("%s must be a whole number.", wrong.Field)
 }
 
-// preamble returns the line that says where and when a result is from, if there is anything to say.
-func preamble(cluster string, timed bool, now time.Time) string {
-	var facts []string
-	if cluster != "" {
-		facts = append(facts, "Cluster: "+cluster+".")
+// now is the Now of a result that holds times.
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+// gapsOf returns the gaps that an answer must name if it shows only a part of a reading, or none of it.
+func gapsOf(reading access.Reading) []report.Gap {
+	if reading.Report == nil {
+		return slices.Concat(reading.Gaps, reading.GapsInData)
 	}
-	if timed {
-		facts = append(facts, "Now: "+now.UTC().Format(time.RFC3339)+".")
-	}
-	if len(facts) == 0 {
-		return ""
-	}
-	return strings.Join(facts, " ") + "\n"
+	return slices.DeleteFunc(slices.Clone(reading.Report.Coverage.Gaps), func(g report.Gap) bool { return g.Reason == report.NotChecked })
 }
 
-// ignoredNote names the arguments that a tool does not have. They are no error, since some clients add
+// withLink sets apart the URI to read next, if the line ends with one of the Report's.
+func withLink(line report.Line, r *report.Report) report.Line {
+	if r == nil {
+		return line
+	}
+	at := strings.LastIndexByte(line.Text, ' ') + 1
+	if last := line.Text[at:]; last == r.Next || slices.ContainsFunc(r.Problems, func(p report.Problem) bool { return p.Next == last }) {
+		line.Text, line.Link = line.Text[:at], last
+	}
+	return line
+}
+
+// ignoredNotes names the arguments that a tool does not have. They are no error, since some clients add
 // their own to every call.
-func ignoredNote(given map[string]any, known []string) string {
+func ignoredNotes(given map[string]any, known []string) []string {
 	const maxNames, maxName = 4, 30
 	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool {
 		// Gemini CLI offers its model this one on every tool, and passes it on.
 		return name == "wait_for_previous" || slices.ContainsFunc(known, func(own string) bool { return strings.EqualFold(own, name) })
 	})
 	if len(unknown) == 0 {
-		return ""
+		return nil
 	}
-	var names []string
-	for _, name := range unknown[:min(len(unknown), maxNames)] {
-		names = append(names, fmt.Sprintf("%q", name[:tooltext.RuneStart(name, maxName)]))
+	for i, name := range unknown {
+		unknown[i] = fmt.Sprintf("%q", fit.Cut(name, maxName))
 	}
-	if len(unknown) > maxNames {
-		names = append(names, fmt.Sprintf("%d more", len(unknown)-maxNames))
-	}
-	return fmt.Sprintf("Ignored as unknown: %s. This tool takes %s.", strings.Join(names, ", "), strings.Join(known, ", "))
+	return []string{fmt.Sprintf("Ignored as unknown: %s. This tool takes %s.", report.List(unknown, maxNames), strings.Join(known, ", "))}
 }

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/serverconfig"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/toolset"
-	"github.com/mcpres/mcpres/internal/tooltext"
 )
 
 var nowLine = regexp.MustCompile(`^Now: \d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ\.\n`)
@@ -41,7 +42,7 @@ func TestDefinitionsAreSmallAndUsePeoplesWords(t *testing.T) {
 		Result struct{ Tools json.RawMessage }
 	}
 	check(t, json.Unmarshal([]byte(r.post(request(modern, "tools/list", nil)).text()), &list))
-	if size := len(list.Result.Tools); size >= 7<<10 {
+	if size := len(list.Result.Tools); size >= 9<<10 {
 		t.Errorf("the definitions take %d bytes", size)
 	}
 	var tools []struct {
@@ -102,7 +103,7 @@ func TestShortLinesAreCutBeforeAClientCutsThem(t *testing.T) {
 	r := startReplica(t)
 	r.serve(page, strings.Repeat("x\n", 5000))
 	r.serve("logs://shop/web", strings.Repeat("x\n", 5000))
-	contains(t, r.succeeds("read_resource", object{"uri": page}), fmt.Sprintf("start_line=%d.", tooltext.LineRoom+1))
+	contains(t, r.succeeds("read_resource", object{"uri": page}), fmt.Sprintf("start_line=%d.", fit.LineRoom+1))
 	contains(t, r.succeeds("read_resource", object{"uri": "logs://shop/web"}), "To go back")
 	contains(t, r.succeeds("query_logs", object{"uri": "logs://shop/web", "grep": "x"}), "Cut here")
 }
@@ -120,84 +121,128 @@ func TestACostlyGrepIsRefusedOrStopped(t *testing.T) {
 	check(t, err)
 	gone, leave := context.WithCancel(t.Context())
 	leave()
-	if text, err := showText(gone, "a\n", readArguments{}, grep); err == nil {
-		t.Errorf("after its caller left, grep gave %q", text)
+	if text, err := showText(gone, "a\n", readArguments{}, grep, fit.WholeRoom()); err == nil {
+		t.Errorf("after its caller left, grep gave %v", text)
 	}
 }
+
+// typed returns the text for which a memorySource serves the Report of a namespace.
+func typed(namespace string, r report.Report) string {
+	for i := range r.Problems {
+		r.Problems[i].Object.Namespace = namespace
+	}
+	for i := range r.Changes {
+		r.Changes[i].Object.Namespace = namespace
+	}
+	r.Coverage.Namespaces = []string{namespace}
+	return string(mustMarshal(object{"Report": r}))
+}
+
+func problems(workloads int, found ...report.Problem) report.Report {
+	return report.Report{Subject: report.Problems, Problems: found, Coverage: report.Coverage{Checked: map[string]int{"workload": workloads}}}
+}
+
+var (
+	slowWeb   = report.Problem{Severity: report.Warning, Object: report.Object{Kind: "Deployment", Name: "web"}, Summary: "is slow.", Next: "workload://bank/deployment/web"}
+	fraudDown = report.Problem{Severity: report.Critical, Object: report.Object{Kind: "Deployment", Name: "fraud"}, Summary: "is down.", Evidence: []report.Evidence{{Text: "main: OOMKilled."}}}
+)
 
 func TestFindProblemsMergesWorstFirstAndNamesWhatFailed(t *testing.T) {
 	r := startReplica(t)
 	r.serve(page, "Critical: no problems resource")
-	contains(t, afterNow(t, r.succeeds("find_problems", nil)), "Nothing was looked at", "does not mean", "mcpres expose namespace/")
+	contains(t, afterNow(t, r.succeeds("find_problems", nil)), "Nothing was checked", "does not mean", "mcpres expose namespace/")
 
-	const slow = "Warning: Deployment web is slow.\n  Next: workload://bank/deployment/web\n"
-	r.serve("problems://bank", slow+"Checked 2 workloads.\nNot readable: nodes.\n")
-	r.serve("problems://bank/web", slow+"Checked 1 workload.\n")
-	r.serve("problems://calm", "No problems.\nChecked 9 workloads.\n")
+	r.serve("problems://bank", typed("bank", problems(2, slowWeb)))
+	r.serve("problems://bank/web", typed("bank", problems(1, slowWeb)))
+	r.serve("problems://calm", typed("calm", problems(9)))
 	r.serve("problems://down", "FAIL")
-	r.serve("problems://shop", "Critical: Deployment fraud is down.\n  main: OOMKilled.\nNotice: Job old is stuck.\nChecked 3 workloads.\n")
-	want := `problems://down could not be read: the source is down
+	r.serve("problems://shop", typed("shop", problems(3, fraudDown)))
+	want := `Could not read: problems://down (the source is down).
 Critical: [shop] Deployment fraud is down.
   main: OOMKilled.
 Warning: [bank] Deployment web is slow.
   Next: workload://bank/deployment/web
-Notice: [shop] Job old is stuck.
-problems://shop: Checked 3 workloads.
-problems://bank: Checked 2 workloads. Not readable: nodes.
-problems://bank/web: Checked 1 workload.
-problems://calm: No problems. Checked 9 workloads.
+Checked 14 workloads in 3 namespaces (bank, calm, shop).
 `
 	if got := afterNow(t, r.succeeds("find_problems", nil)); got != want {
 		t.Errorf("got\n%s", got)
 	}
-	if got := afterNow(t, r.succeeds("find_problems", object{"namespace": " Calm\r\n"})); got != "problems://calm: No problems. Checked 9 workloads.\n" {
+	if got := afterNow(t, r.succeeds("find_problems", object{"namespace": " Calm\r\n"})); got != "No problems.\nChecked 9 workloads in 1 namespace (calm).\n" {
 		t.Errorf("got\n%s", got)
 	}
+	lacks(t, r.succeeds("find_problems", object{"namespace": "down"}), "No problems")
 	contains(t, r.succeeds("find_problems", object{"namespace": "shpo"}), `in namespace "shpo"`, "those of: bank, calm, down, shop.")
 	afterNow(t, r.succeeds("read_resource", object{"uri": "problems://shop"}))
 	contains(t, r.succeeds("search_resources", object{"query": "oom"}), "problems://shop:2: Critical: Deployment fraud is down.  main: OOMKilled.")
 }
 
-func TestMergedReportsShareTheRoom(t *testing.T) {
-	flood := &report{uri: "problems://flood", namespace: "flood"}
-	flood.parse(lines("Critical: Pod p%d is down.\n  a\n  b", 1, 5000)+"Checked all.", problemsFormat)
-	reports := []*report{flood}
-	for i := range 1000 {
-		name := fmt.Sprint("n", i)
-		r := &report{uri: "problems://" + name, namespace: name}
-		switch {
-		case i%2 == 0:
-			r.failure = "it is down"
-		case i == 999:
-			r.parse("Notice: the only one.\nChecked one.", problemsFormat)
-		default:
-			r.parse("No problems.", problemsFormat)
+func TestDataIsSentOnlyWhenAskedAndRendersAsTheText(t *testing.T) {
+	r := startReplica(t)
+	const uri, log = "problems://bank", "logs://bank/web"
+	r.serve(uri, typed("bank", problems(2, slowWeb)))
+	r.serve(log, "slow\n")
+	asking := object{toolset.MetaStructured: true}
+	for _, era := range []string{modern, legacy} {
+		for tool, arguments := range map[string]object{
+			"find_problems": {"x": 1}, "list_changes": nil, "list_resources": nil, "search_resources": {"query": "bank"},
+			"read_resource": {"uri": uri}, "query_logs": {"uri": log}, "wait_for_change": {"uri": log, "timeout_seconds": 0},
+		} {
+			lacks(t, r.post(request(era, "tools/call", object{"name": tool, "arguments": arguments})).text(), "structuredContent")
+			var response struct {
+				Result struct {
+					Content           []struct{ Text string }
+					StructuredContent report.Result
+				}
+			}
+			check(t, json.Unmarshal([]byte(r.post(request(era, "tools/call", object{"name": tool, "arguments": arguments, "_meta": asking})).text()), &response))
+			if got, want := response.Result.StructuredContent.Text(), response.Result.Content[0].Text; got != want {
+				t.Errorf("the data of %s renders as\n%s\nand not as\n%s", tool, got, want)
+			}
 		}
-		reports = append(reports, r)
+		contains(t, r.post(request(era, "resources/read", object{"uri": uri, "_meta": asking})).text(), `"mcpres.dev/report":{"subject":"problems"`)
+		lacks(t, r.post(request(era, "resources/read", object{"uri": uri})).text(), "mcpres.dev/report")
 	}
-	text := mergeReports(reports, problemsFormat)
-	if len(text) > tooltext.MaxBytes-1<<10 || tooltext.CountLines(text) >= tooltext.MaxLines {
-		t.Errorf("got %d bytes in %d lines", len(text), tooltext.CountLines(text))
+	contains(t, r.post(request(modern, "tools/call", object{"name": "read_resource", "arguments": object{"uri": uri}, "_meta": asking})).text(), `"link":"`+slowWeb.Next)
+}
+
+func TestAGapShowsInEveryAnswerThatDependsOnIt(t *testing.T) {
+	gaps := []report.Gap{{Reason: report.Stale, What: "Pods", Detail: "the watch is failing"}}
+	stale := problems(1)
+	stale.Coverage.Gaps = gaps
+	plain := string(mustMarshal(object{"Data": "hello", "Redacted": true, "Gaps": gaps}))
+	named := string(mustMarshal(object{"Data": "hello\n" + gaps[0].Text(), "Redacted": true, "GapsInData": gaps}))
+	for uri, text := range map[string]string{page: plain, "text://shop/view": named, "logs://shop/web": plain, "problems://shop": typed("shop", stale)} {
+		r := startReplica(t)
+		r.serve(uri, text)
+		contains(t, r.post(request(modern, "resources/read", object{"uri": uri})).text(), "the watch is failing")
+		answers := []string{
+			r.succeeds("read_resource", object{"uri": uri}), r.succeeds("read_resource", object{"uri": uri, "grep": "absent"}),
+			r.succeeds("search_resources", object{"query": "absent"}), r.succeeds("wait_for_change", object{"uri": uri, "timeout_seconds": 0}),
+		}
+		if strings.HasPrefix(uri, "logs:") {
+			answers = append(answers, r.succeeds("query_logs", object{"uri": uri}))
+		}
+		for _, answer := range answers {
+			contains(t, answer, "Stale: Pods", "the watch is failing")
+			lacks(t, answer, "No change", "No problems")
+		}
 	}
-	contains(t, text, "Critical: [flood] Pod p1 is down.", "Notice: [n999] the only one.", "problems://n999: Checked one.",
-		fmt.Sprintf("no room for %d more problems, including %[1]d of problems://flood.", 5000-strings.Count(text, "Critical:")),
-		fmt.Sprintf("%d more resources could not be read.", 500-strings.Count(text, "it is down")), "had no room for their notes")
 }
 
 func TestListChangesMergesNewestFirst(t *testing.T) {
 	r := startReplica(t)
 	contains(t, r.succeeds("list_changes", nil), "there is no changes resource")
-	shop := r.serve("changes://shop", "2026-01-02T10:00:03Z ConfigMap b\n  -x\n  +y\n2026-01-02T10:00:03Z ConfigMap a\n2026-01-01T10:00:00Z Service c\nRecorded since Monday.\n")
-	r.serve("changes://bank", "2026-01-02T09:00:00Z Secret d\n")
-	want := `2026-01-02T10:00:03Z:
- [shop] ConfigMap b
-  -x
-  +y
- [shop] ConfigMap a
-2026-01-02T09:00:00Z [bank] Secret d
-2026-01-01T10:00:00Z [shop] Service c
-changes://shop: Recorded since Monday.
-changes://bank
+	change := func(hour int, name string) report.Change {
+		return report.Change{Time: time.Date(2026, 1, 2, hour, 0, 0, 0, time.UTC), Object: report.Object{Kind: "Secret", Name: name}, Action: "created"}
+	}
+	shop := r.serve("changes://shop", typed("shop", report.Report{Subject: report.Changes, Changes: []report.Change{change(10, "b"), change(10, "a"), change(8, "c")}}))
+	r.serve("changes://bank", typed("bank", report.Report{Subject: report.Changes, Changes: []report.Change{change(9, "d")}}))
+	want := `2026-01-02T10:00:00Z:
+ [shop] Secret b created
+ [shop] Secret a created
+2026-01-02T09:00:00Z [bank] Secret d created
+2026-01-02T08:00:00Z [shop] Secret c created
+Checked 2 namespaces (bank, shop).
 `
 	if got := afterNow(t, r.succeeds("list_changes", object{"name": "Deployment/Web ", "since": "2d"})); got != want {
 		t.Errorf("got\n%s", got)
@@ -212,40 +257,41 @@ func TestQueryLogsPassesItsArgumentsOn(t *testing.T) {
 	const uri = "logs://shop/web"
 	log := r.serve(uri, "the answer\n")
 	r.serve("changes://shop", "no log")
-	got := r.succeeds("query_logs", object{"uri": uri, "grep": "Err", "context": 2, "since": "90m", "pod": "Web-0", "container": "app", "previous": true})
+	got := r.succeeds("query_logs", object{"uri": uri, "grep": "Err", "context": 2, "since": "90m", "until": "1h", "pod": "Web-0", "container": "app", "previous": true})
 	if afterNow(t, got) != uri+"\nthe answer\n" {
 		t.Errorf("got %q", got)
 	}
-	want := source.Query{Limit: matchesSize, Grep: "Err", Context: 2, Since: 90 * time.Minute, Pod: "web-0", Container: "app", Previous: true}
+	want := source.Query{Limit: report.MatchesSize, Grep: "Err", Context: 2, Since: 90 * time.Minute, Until: time.Hour, Pod: "web-0", Container: "app", Previous: true}
 	if got := log.lastQuery(); got != want {
 		t.Errorf("the source was asked %+v", got)
 	}
 	for want, arguments := range map[string]object{
 		"uri is required":                {},
 		"You may read: " + uri:           {"uri": "logs://shop/wbe"},
-		"is no pod log":                  {"uri": "changes://shop"},
+		"is not a pod log":               {"uri": "changes://shop"},
 		"from 0 to 20":                   {"uri": uri, "context": 21},
+		"later than since":               {"uri": uri, "since": "1h", "until": "2h"},
 		"such as 30m":                    {"uri": uri, "since": "yesterday"},
-		"no RE2":                         {"uri": uri, "grep": "("},
+		"not a valid RE2":                {"uri": uri, "grep": "("},
 		"previous must be true or false": {"uri": uri, "previous": "yes"},
 	} {
 		r.fails("query_logs", arguments, want)
 	}
 }
 
-func TestParseSince(t *testing.T) {
+func TestParseAge(t *testing.T) {
 	now := time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
 	const typed = " 1H 30M\r\n"
 	for text, want := range map[string]time.Duration{
 		"": 0, "90s": 90 * time.Second, typed: 90 * time.Minute, "7d": 168 * time.Hour, "1d12h": 36 * time.Hour,
 		"2026-01-02T11:00:00Z": time.Hour, "2026-01-02t12:00:00+02:00": 2 * time.Hour,
 	} {
-		if got, err := parseSince(text, now); got != want || err != nil {
+		if got, err := parseAge("since", text, now); got != want || err != nil {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"5", "0s", "-1h", "d", "1d5", "2 days", "99999999d", "2026-01-02T13:00:00Z"} {
-		if got, err := parseSince(text, now); err == nil {
+		if got, err := parseAge("since", text, now); err == nil {
 			t.Errorf("%q gives %v", text, got)
 		}
 	}

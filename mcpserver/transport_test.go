@@ -13,7 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/serverconfig"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
 )
 
 const page = "text://shop/page"
@@ -81,7 +81,7 @@ func TestABatchIsAnsweredInTheVersionsThatHaveThem(t *testing.T) {
 		{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"` + page + `"}},
 		{"jsonrpc":"2.0","id":"b","method":"resources/read","params":{"uri":"text://shop/absent"}},
 		{"jsonrpc":"2.0","id":3,"method":"initialize"},
-		{"jsonrpc":"2.0","id":4,"method":"tools/call","params":{"name":"wait_for_change","arguments":{"uri":"` + page + `","timeout_seconds":1}}}]`
+		{"jsonrpc":"2.0","id":4,"method":"tools/call","params":{"name":"wait_for_change","arguments":{"uri":"` + page + `","timeout_seconds":0}}}]`
 	for _, header := range []http.Header{nil, r.initialize("2025-03-26")} {
 		body := r.post(header, batch).text()
 		if got, want := summarize(t, body), `:-32600 :-32600 1:0 "b":-32002 3:-32600 4:0`; got != want {
@@ -103,6 +103,33 @@ func TestEachMessageOfABatchCountsAgainstTheRate(t *testing.T) {
 	r := startReplica(t, func(_ *replica, _ *serverconfig.Options, limits *access.Limits) { limits.Rate = 0.001 })
 	body := r.post(nil, `[{"jsonrpc":"2.0","id":1,"method":"ping"},{"jsonrpc":"2.0","id":2,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/x"}]`).text()
 	if got := summarize(t, body); got != "1:0 2:-32000" {
+		t.Errorf("got %s", body)
+	}
+}
+
+func TestARefusalHasACodeThatItsEraAllows(t *testing.T) {
+	r := startReplica(t, func(_ *replica, _ *serverconfig.Options, limits *access.Limits) { limits.Rate = 0.001 })
+	r.post(request(modern, "tools/list", nil))
+	contains(t, r.post(request(modern, "tools/list", nil)).text(), `"code":-31000`)
+	contains(t, r.post(request(legacy, "tools/list", nil)).text(), `"code":-32000`)
+}
+
+func TestCancelingAWaitThatIsQueuedInABatchStopsIt(t *testing.T) {
+	r := startReplica(t)
+	r.serve(page, "first")
+	hanging := r.serve("text://shop/hanging", "HANG")
+	session := r.initialize("2025-03-26")
+	go func() {
+		<-hanging.reading
+		for _, id := range []string{"2", "1"} {
+			cancel := `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":` + id + `}}`
+			r.handler.ServeHTTP(httptest.NewRecorder(), newRequest(t.Context(), http.MethodPost, r.url, session, cancel))
+		}
+	}()
+	body := r.post(session, `[{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"text://shop/hanging"}},
+		{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"wait_for_change","arguments":{"uri":"`+page+`","timeout_seconds":300}}},
+		{"jsonrpc":"2.0","id":3,"method":"ping"},{"jsonrpc":"2.0","id":3,"method":"ping"}]`).text()
+	if got := summarize(t, body); !strings.HasSuffix(got, " 3:0 3:0") || strings.Contains(got, " 2:") {
 		t.Errorf("got %s", body)
 	}
 }

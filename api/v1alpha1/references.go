@@ -4,6 +4,9 @@ package v1alpha1
 // the hosts that its values may be sent to.
 const AllowedHostsAnnotation = "mcpres.dev/allowed-hosts"
 
+// AutoExposedLabel is "true" on the McpResources that the operator created for autoExpose, and so may delete.
+const AutoExposedLabel = "mcpres.dev/auto-exposed"
+
 // PublicKeysAnnotation is how a Secret says that some of its values are no secrets: a comma-separated
 // list of the keys whose values may stay in logs.
 const PublicKeysAnnotation = "mcpres.dev/public-keys"

@@ -3,7 +3,7 @@ package v1alpha1
 // Source holds exactly one kind of source. It is always in the McpResource's own namespace. Where
 // a field takes parameters, `$(name)` stands for a variable of the URI and `$$(` for a literal `$(`.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.configMap), has(self.secret), has(self.podLogs), has(self.object), has(self.events), has(self.inline), has(self.file), has(self.http), has(self.sql), has(self.problems), has(self.workload), has(self.changes)].exists_one(set, set)",message="exactly one of configMap, secret, podLogs, object, events, inline, file, http, sql, problems, workload and changes must be set"
+// +kubebuilder:validation:XValidation:rule="[has(self.configMap), has(self.secret), has(self.podLogs), has(self.object), has(self.events), has(self.inline), has(self.file), has(self.http), has(self.sql), has(self.problems), has(self.workload), has(self.changes), has(self.symptoms), has(self.metrics)].exists_one(set, set)",message="exactly one of configMap, secret, podLogs, object, events, inline, file, http, sql, problems, workload, changes, symptoms and metrics must be set"
 type Source struct {
 	// ConfigMap serves a key of a ConfigMap, or all of them.
 	// +optional
@@ -52,6 +52,14 @@ type Source struct {
 	// Changes serves what has changed in the namespace.
 	// +optional
 	Changes *ChangesSource `json:"changes,omitempty"`
+
+	// Symptoms serves the errors and slow requests in the namespace's logs, and what is behind them.
+	// +optional
+	Symptoms *SymptomsSource `json:"symptoms,omitempty"`
+
+	// Metrics serves the namespace's metrics and alerts from the admin's Prometheus.
+	// +optional
+	Metrics *MetricsSource `json:"metrics,omitempty"`
 }
 
 // SourceType names a kind of source by its field in Source.
@@ -71,6 +79,8 @@ const (
 	SourceTypeProblems  SourceType = "problems"
 	SourceTypeWorkload  SourceType = "workload"
 	SourceTypeChanges   SourceType = "changes"
+	SourceTypeSymptoms  SourceType = "symptoms"
+	SourceTypeMetrics   SourceType = "metrics"
 )
 
 // Type returns the kind of source that is set, or "" if none is.
@@ -100,6 +110,10 @@ func (s *Source) Type() SourceType {
 		return SourceTypeWorkload
 	case s.Changes != nil:
 		return SourceTypeChanges
+	case s.Symptoms != nil:
+		return SourceTypeSymptoms
+	case s.Metrics != nil:
+		return SourceTypeMetrics
 	}
 	return ""
 }

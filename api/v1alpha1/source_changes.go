@@ -20,4 +20,10 @@ type ChangesSource struct {
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
 	Omit []Part `json:"omit,omitempty"`
+
+	// Include names what is shown in addition.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	Include []Extra `json:"include,omitempty"`
 }

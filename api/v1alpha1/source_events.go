@@ -11,6 +11,12 @@ type EventsSource struct {
 	// +optional
 	// +kubebuilder:validation:Enum=Normal;Warning
 	Type string `json:"type,omitempty"`
+
+	// Omit names what is not shown. With logs, Events lose the output of probes and lifecycle hooks.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	Omit []Part `json:"omit,omitempty"`
 }
 
 // EventSubject names what Events are about.

@@ -47,4 +47,16 @@ type ObjectSource struct {
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=512
 	Fields []string `json:"fields,omitempty"`
+
+	// Omit names what is not shown. With logs, a pod loses its containers' termination messages.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	Omit []Part `json:"omit,omitempty"`
+
+	// Include names what may be shown in addition. With rbac, Kind may also be role or rolebinding.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	Include []Extra `json:"include,omitempty"`
 }

@@ -80,12 +80,13 @@ const (
 )
 
 // WorkloadReference names a workload in the McpResource's namespace.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.kinds) || self.kind.matches('^((?i:deployment|statefulset|daemonset|cronjob|job|pod)|[$][(][A-Za-z_][A-Za-z0-9_]*[)])$')",message="must be Deployment, StatefulSet, DaemonSet, CronJob, Job, Pod or $(parameter)",fieldPath=".kind"
 type WorkloadReference struct {
-	// Kind is Deployment, StatefulSet, DaemonSet, CronJob, Job or Pod, in any letter case. It takes
-	// parameters.
+	// Kind is Deployment, StatefulSet, DaemonSet, CronJob, Job, Pod or one of Kinds, in any letter
+	// case. It takes parameters.
 	// +required
 	// +kubebuilder:validation:MaxLength=80
-	// +kubebuilder:validation:XValidation:rule="self.matches('^((?i:deployment|statefulset|daemonset|cronjob|job|pod)|[$][(][A-Za-z_][A-Za-z0-9_]*[)])$')",message="must be Deployment, StatefulSet, DaemonSet, CronJob, Job, Pod or $(parameter)"
 	Kind string `json:"kind"`
 
 	// Name is the workload's name. It takes parameters.
@@ -93,6 +94,12 @@ type WorkloadReference struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([-.a-z0-9]|[$][(][A-Za-z_][A-Za-z0-9_]*[)])+$')",message="must hold only lower-case letters, digits, '-', '.' and $(parameter)"
 	Name string `json:"name"`
+
+	// Kinds are custom resources that are the workloads of the pods that they control.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Kinds []CustomKind `json:"kinds,omitempty"`
 
 	// Selector allows only the workloads with these labels.
 	// +optional

@@ -8,15 +8,21 @@ type ProblemsSource struct {
 	// +optional
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
-	// Kinds are custom resources whose false conditions count too.
+	// Kinds are custom resources whose conditions count too. One that controls pods is their workload.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16
 	Kinds []CustomKind `json:"kinds,omitempty"`
 
-	// Omit names what is neither looked at nor shown.
+	// Omit names what is neither read nor shown.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
 	Omit []Part `json:"omit,omitempty"`
+
+	// Include names what is shown in addition.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	Include []Extra `json:"include,omitempty"`
 }

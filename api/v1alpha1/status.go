@@ -26,7 +26,7 @@ type McpResourceStatus struct {
 	// +optional
 	OptIn *OptIn `json:"optIn,omitempty"`
 
-	// Conditions are Accepted, ResolvedRefs and Ready, and where they apply Stalled and Recording.
+	// Conditions are Accepted, ResolvedRefs and Ready, and where they apply Stalled, Stale and Recording.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -63,6 +63,9 @@ const (
 	// ConditionStalled is True while waiting cannot help, because the spec must change. It is absent
 	// otherwise. It makes helm --wait and Flux give up at once.
 	ConditionStalled = "Stalled"
+	// ConditionStale is True while a watch that the McpResource depends on has been failing for more than
+	// a few seconds. It is absent otherwise. The last known content is still served, so Ready is unaffected.
+	ConditionStale = "Stale"
 	// ConditionRecording says of a changes source whether its history is being stored.
 	ConditionRecording = "Recording"
 )
@@ -75,6 +78,8 @@ const (
 	ReasonResolvedRefs = "ResolvedRefs"
 	// ReasonServing goes with Ready.
 	ReasonServing = "Serving"
+	// ReasonWatchFailing goes with Stale.
+	ReasonWatchFailing = "WatchFailing"
 	// ReasonRecording goes with Recording.
 	ReasonRecording = "Recording"
 )
@@ -89,10 +94,10 @@ const (
 
 // The reasons why Accepted is False.
 const (
-	// ReasonInvalidURI means that spec.uri is no URI or template that can be served.
+	// ReasonInvalidURI means that spec.uri is not a URI or template that can be served.
 	ReasonInvalidURI = "InvalidURI"
 	// ReasonInvalidParameter means that a parameter or a field of the source is unusable, such as
-	// a $(name) that is no variable of the URI.
+	// a $(name) that is not a variable of the URI.
 	ReasonInvalidParameter = "InvalidParameter"
 	// ReasonInvalidPattern means that a regular expression does not compile.
 	ReasonInvalidPattern = "InvalidPattern"
@@ -114,7 +119,7 @@ const (
 	ReasonKeyNotFound = "KeyNotFound"
 	// ReasonNoMatchingPods means that the selector matches no pod.
 	ReasonNoMatchingPods = "NoMatchingPods"
-	// ReasonForbidden means that the operator may not read the source.
+	// ReasonForbidden means that the operator lacks permission to read the source.
 	ReasonForbidden = "Forbidden"
 	// ReasonCredentialNotPermitted means that the Secret does not name the host in its
 	// mcpres.dev/allowed-hosts annotation.
@@ -129,7 +134,7 @@ const (
 
 // The reasons why ResolvedRefs is Unknown.
 const (
-	// ReasonNotAccepted means that the source was not looked for, because Accepted is False.
+	// ReasonNotAccepted means that the source was not checked, because Accepted is False.
 	ReasonNotAccepted = "NotAccepted"
 	// ReasonSourceUnavailable means that the source could not be asked. It is tried again.
 	ReasonSourceUnavailable = "SourceUnavailable"

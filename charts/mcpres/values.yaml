@@ -17,8 +17,12 @@ clusterName: ""
 namespaces: []
 # Also serve each namespace that binds the ClusterRole <name>-sources to the operator.
 selfService: false
-# Which may declare a URI whose host is not their own name. "*" leaves out those
-# that opted in.
+autoExpose:
+  # A label selector as kubectl takes it, such as tier=app. In each served namespace that
+  # matches, the operator creates what `mcpres expose namespace/NAME` would. Empty means off.
+  namespaceSelector: ""
+# The namespaces that may declare a URI whose host is not their own name. "*" does
+# not include those that opted in.
 sharedURINamespaces: ["*"]
 
 # Volumes that file and sqlite sources may read.
@@ -35,6 +39,21 @@ egress: []
 #   - namespaces: [shop]
 #     resources: ["*", clusterissuers.cert-manager.io]
 clusterScoped: []
+
+# The Prometheus-compatible server that metrics sources query. Each sees only its own namespace's series.
+prometheus:
+  # Such as http://prometheus-operated.monitoring.svc:9090. Empty means none.
+  url: ""
+  # A Secret whose key token is a bearer token, or with username, whose key password is the password.
+  credentialsSecret: ""
+  username: ""
+  # A ConfigMap whose key ca.crt verifies the server.
+  caConfigMap: ""
+  # Sent with every request, such as X-Scope-OrgID: prod. Not for credentials.
+  headers: {}
+  namespaceLabel: namespace
+  # Required of every series, such as cluster: prod, where one server holds several clusters.
+  labels: {}
 
 rbac:
   # Further kinds that object, problems and changes sources may read.
@@ -55,7 +74,7 @@ client:
   users: []
   groups: []
 
-# Who may use the CLI under their own name. It gives no right to any content.
+# Who may use the CLI under their own name. It grants no access to any content.
 login:
   users: []
   groups: []
@@ -105,6 +124,7 @@ limits:
   sessions: 100
   streams: 100
   subscriptions: 1000
+  queries: 4
 cacheSize: 64Mi
 streamKeepAlive: 15s
 logLevel: info

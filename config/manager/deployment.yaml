@@ -61,6 +61,7 @@ spec:
             - --max-sessions=100
             - --max-streams=100
             - --max-subscriptions=1000
+            - --max-queries=4
             - --cache-size=64Mi
             - --stream-keep-alive=15s
             - --log-level=info

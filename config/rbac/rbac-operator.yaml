@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/instance: "mcpres"
     app.kubernetes.io/version: "0.1.0"
 ---
-# What the operator may do everywhere. No source is among it.
+# The operator's cluster-wide permissions. None of them reads a source.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -40,7 +40,105 @@ rules:
     resources: [clusterroles]
     verbs: [list, watch]
 ---
-# What the operator may read in the served namespaces.
+# What the operator may read in the namespaces of the value `namespaces`. Only the release binds this role.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mcpres-served
+  labels:
+    app.kubernetes.io/name: mcpres
+    app.kubernetes.io/instance: "mcpres"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: ["pods/log"]
+    verbs: ["get"]
+  - apiGroups: [""]
+    resources: ["configmaps","persistentvolumeclaims","pods","secrets","services"]
+    verbs: ["get","list","watch"]
+  - apiGroups: [""]
+    resources: ["events","limitranges","resourcequotas","serviceaccounts"]
+    verbs: ["list","watch"]
+  - apiGroups: ["apps"]
+    resources: ["daemonsets","deployments","replicasets","statefulsets"]
+    verbs: ["get","list","watch"]
+  - apiGroups: ["apps"]
+    resources: ["controllerrevisions"]
+    verbs: ["list","watch"]
+  - apiGroups: ["autoscaling"]
+    resources: ["horizontalpodautoscalers"]
+    verbs: ["get","list","watch"]
+  - apiGroups: ["batch"]
+    resources: ["cronjobs","jobs"]
+    verbs: ["get","list","watch"]
+  - apiGroups: ["discovery.k8s.io"]
+    resources: ["endpointslices"]
+    verbs: ["list","watch"]
+  - apiGroups: ["networking.k8s.io"]
+    resources: ["ingresses"]
+    verbs: ["get","list","watch"]
+  - apiGroups: ["networking.k8s.io"]
+    resources: ["networkpolicies"]
+    verbs: ["list","watch"]
+  - apiGroups: ["policy"]
+    resources: ["poddisruptionbudgets"]
+    verbs: ["get","list","watch"]
+  - apiGroups: ["rbac.authorization.k8s.io"]
+    resources: ["rolebindings","roles"]
+    verbs: ["list","watch"]
+  - apiGroups: ["metrics.k8s.io"]
+    resources: ["pods"]
+    verbs: ["list"]
+  - apiGroups: ["argoproj.io"]
+    resources: ["applications","rollouts"]
+    verbs: ["list","watch"]
+  - apiGroups: ["cert-manager.io"]
+    resources: ["certificates"]
+    verbs: ["list","watch"]
+  - apiGroups: ["core.strimzi.io"]
+    resources: ["strimzipodsets"]
+    verbs: ["list","watch"]
+  - apiGroups: ["external-secrets.io"]
+    resources: ["externalsecrets"]
+    verbs: ["list","watch"]
+  - apiGroups: ["gateway.networking.k8s.io"]
+    resources: ["gateways","grpcroutes","httproutes"]
+    verbs: ["list","watch"]
+  - apiGroups: ["helm.toolkit.fluxcd.io"]
+    resources: ["helmreleases"]
+    verbs: ["list","watch"]
+  - apiGroups: ["kafka.strimzi.io"]
+    resources: ["kafkas"]
+    verbs: ["list","watch"]
+  - apiGroups: ["keda.sh"]
+    resources: ["scaledjobs","scaledobjects"]
+    verbs: ["list","watch"]
+  - apiGroups: ["kustomize.toolkit.fluxcd.io"]
+    resources: ["kustomizations"]
+    verbs: ["list","watch"]
+  - apiGroups: ["postgresql.cnpg.io"]
+    resources: ["clusters"]
+    verbs: ["list","watch"]
+  - apiGroups: ["source.toolkit.fluxcd.io"]
+    resources: ["gitrepositories","ocirepositories"]
+    verbs: ["list","watch"]
+---
+# A namespace binds this role to opt in. It grants nothing unless selfService is on.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mcpres-extra
+  labels:
+    app.kubernetes.io/name: mcpres
+    app.kubernetes.io/instance: "mcpres"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # There is no such resource. A role with no rules could be bound in advance by anyone who may create RoleBindings.
+  - apiGroups: [mcpres.dev]
+    resources: [disabled]
+    verbs: [get]
+---
+# A namespace binds this role to opt in. It grants nothing unless selfService is on.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -50,45 +148,12 @@ metadata:
     app.kubernetes.io/instance: "mcpres"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - apiGroups: [""]
-    resources: [pods/log]
+  # There is no such resource. A role with no rules could be bound in advance by anyone who may create RoleBindings.
+  - apiGroups: [mcpres.dev]
+    resources: [disabled]
     verbs: [get]
-  - apiGroups: [""]
-    resources: [configmaps, persistentvolumeclaims, pods, secrets, services]
-    verbs: [get, list, watch]
-  - apiGroups: [""]
-    resources: [events, limitranges, resourcequotas, serviceaccounts]
-    verbs: [list, watch]
-  - apiGroups: ["apps"]
-    resources: [daemonsets, deployments, replicasets, statefulsets]
-    verbs: [get, list, watch]
-  - apiGroups: ["apps"]
-    resources: [controllerrevisions]
-    verbs: [list, watch]
-  - apiGroups: ["autoscaling"]
-    resources: [horizontalpodautoscalers]
-    verbs: [get, list, watch]
-  - apiGroups: ["batch"]
-    resources: [cronjobs, jobs]
-    verbs: [get, list, watch]
-  - apiGroups: ["discovery.k8s.io"]
-    resources: [endpointslices]
-    verbs: [list, watch]
-  - apiGroups: ["networking.k8s.io"]
-    resources: [ingresses]
-    verbs: [get, list, watch]
-  - apiGroups: ["networking.k8s.io"]
-    resources: [networkpolicies]
-    verbs: [list, watch]
-  - apiGroups: ["policy"]
-    resources: [poddisruptionbudgets]
-    verbs: [get, list, watch]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles]
-    verbs: [list, watch]
 ---
-# Apart from the role above, which a namespace's admin could not bind if it held a right that they lack.
-# They lack this one on a cluster that has no metrics API.
+# A namespace binds this role to opt in. It grants nothing unless selfService is on.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -98,9 +163,10 @@ metadata:
     app.kubernetes.io/instance: "mcpres"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - apiGroups: [metrics.k8s.io]
-    resources: [pods]
-    verbs: [list]
+  # There is no such resource. A role with no rules could be bound in advance by anyone who may create RoleBindings.
+  - apiGroups: [mcpres.dev]
+    resources: [disabled]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -147,7 +213,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: mcpres-sources
+  name: mcpres-served
   labels:
     app.kubernetes.io/name: mcpres
     app.kubernetes.io/instance: "mcpres"
@@ -156,25 +222,7 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: mcpres-sources
-subjects:
-  - kind: ServiceAccount
-    name: mcpres
-    namespace: "mcpres-system"
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: mcpres-usage
-  labels:
-    app.kubernetes.io/name: mcpres
-    app.kubernetes.io/instance: "mcpres"
-    app.kubernetes.io/version: "0.1.0"
-  namespace: "mcpres-system"
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: mcpres-usage
+  name: mcpres-served
 subjects:
   - kind: ServiceAccount
     name: mcpres

@@ -39,9 +39,10 @@ func run() error {
 	b := &measure.Bench{}
 	all := strings.Join(measure.Names(), ",")
 	flag.StringVar(&b.Rig.Binary, "mcpres", "bin/mcpres", "The binary to measure")
+	flag.StringVar(&b.Baseline, "baseline", "", "Another mcpres binary, such as the last release, to compare reads with")
 	flag.StringVar(&b.Profiles, "profiles", "", "Save the operator's CPU and heap profiles in this directory")
 	only := flag.String("only", all, "The measures to run")
-	small := flag.Bool("small", false, "Run at a tenth of the scale, to try a change")
+	small := flag.Bool("small", false, "Run at about a tenth of the scale, to try a change")
 	chart := flag.String("chart", "docs/performance.svg", "Where a full run draws its chart")
 	flag.Parse()
 
@@ -49,6 +50,8 @@ func run() error {
 	switch {
 	case flag.NArg() > 0, slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(measure.Names(), name) }):
 		return fmt.Errorf("choose measures with --only, from %s", all)
+	case *only == "baseline" && b.Baseline == "":
+		return errors.New("name the binary to compare with: --baseline PATH")
 	case runtime.GOOS != "linux":
 		return errors.New("memory and CPU time are read from /proc, which needs Linux")
 	}

@@ -69,7 +69,7 @@ Give any MCP client the endpoint and the header "Authorization: Bearer TOKEN". O
 
   kubectl get mcpr
   mcp list
-  mcp read problems://shop
+  mcp read symptoms://shop
   kubectl patch configmap docs -p '{"data":{"hello.md":"# Hello\n"}}'
   mcp read docs://hello.md
   mcp watch logs://app

@@ -78,18 +78,15 @@ func (d *demo) simulateApp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.password = string(secret.Data["password"])
+	password := string(secret.Data["password"])
+	d.passwords = append(d.passwords, password)
 
-	container := pods[0].Container(app)
-	container.Log("INFO connecting to the database with " + d.password)
-	running, stop := context.WithCancel(ctx)
-	d.onStop(func() error { stop(); return nil })
-	go func() {
-		for order := 1; running.Err() == nil; order++ {
-			container.Log(fmt.Sprintf("INFO order %d accepted", order))
-			time.Sleep(3 * time.Second)
-		}
-	}()
+	container, order := pods[0].Container(app), 0
+	container.Log("INFO connecting to the database with " + password)
+	d.repeat(ctx, 3*time.Second, func() {
+		order++
+		container.Log(fmt.Sprintf("INFO order %d accepted", order))
+	})
 
 	return d.cluster.Client.Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: namespace, GenerateName: pods[0].Name + "."},

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -33,8 +34,8 @@ const (
 const bindings = `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: mcpres-sources}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: mcpres-sources}
+metadata: {name: mcpres-served}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: mcpres-served}
 subjects: [{kind: ServiceAccount, namespace: mcpres-system, name: mcpres}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -53,7 +54,7 @@ type demo struct {
 	stops         []func() error
 
 	endpoint, token string
-	password        string // of the samples' Secret, which no result may hold
+	passwords       []string // of the Secrets, which no result may hold
 
 	dir, programs, kubeconfig, tokenPath, logPath string
 }
@@ -64,13 +65,9 @@ func (d *demo) start(ctx context.Context) error {
 	if err := d.startCluster(ctx); err != nil {
 		return err
 	}
-	d.say("Starting the operator with the rights of config/rbac, serving the namespace %s.", namespace)
+	d.say("Starting the operator with the permissions of config/rbac, serving the namespace %s.", namespace)
 	if err := d.startOperator(ctx); err != nil {
 		return fmt.Errorf("starting the operator: %w", err)
-	}
-	d.heading("The samples")
-	if err := d.applySamples(ctx); err != nil {
-		return fmt.Errorf("applying the samples: %w", err)
 	}
 	return nil
 }
@@ -161,6 +158,13 @@ func (d *demo) logToFile(options *operator.Options) error {
 
 // onStop adds a step to stop, which runs them in reverse.
 func (d *demo) onStop(step func() error) { d.stops = append(d.stops, step) }
+
+// repeat calls do in the background, now and then until the demo stops.
+func (d *demo) repeat(ctx context.Context, every time.Duration, do func()) {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	d.onStop(func() error { stop(); return nil })
+	go wait.Until(do, every, running.Done())
+}
 
 func (d *demo) stop() (err error) {
 	for _, step := range slices.Backward(d.stops) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -28,7 +29,7 @@ var reads = []struct{ title, uri, want string }{
 	{"A row from SQLite", "db://orders/2", "failed"},
 }
 
-// visitor is an assistant's side of the tour: the official Go SDK's client, with a token and no other rights.
+// visitor is an assistant's side of the tour: the official Go SDK's client, with a token and no other permissions.
 type visitor struct {
 	*demo
 
@@ -46,6 +47,13 @@ func (d *demo) tour(ctx context.Context) error {
 	}
 	defer v.session.Close()
 
+	if err := v.explainAnOutage(ctx); err != nil {
+		return fmt.Errorf("explaining an outage: %w", err)
+	}
+	d.heading("The samples, which publish data of your own")
+	if err := d.applySamples(ctx); err != nil {
+		return fmt.Errorf("applying the samples: %w", err)
+	}
 	if err := v.list(ctx); err != nil {
 		return fmt.Errorf("listing: %w", err)
 	}
@@ -60,9 +68,6 @@ func (d *demo) tour(ctx context.Context) error {
 	}
 	if err := v.hearAnEdit(ctx); err != nil {
 		return fmt.Errorf("hearing of an edit: %w", err)
-	}
-	if err := v.explainAnOutage(ctx); err != nil {
-		return fmt.Errorf("explaining an outage: %w", err)
 	}
 	return nil
 }
@@ -97,10 +102,13 @@ func (v *visitor) list(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		_, _ = fmt.Fprintf(columns, "%s\t%s\n", resource.URI, resource.MIMEType)
+		// The shop has several for each of its objects.
+		if !strings.Contains(resource.URI, "://"+namespace+"/") {
+			_, _ = fmt.Fprintf(columns, "%s\t%s\n", resource.URI, resource.MIMEType)
+		}
 	}
 	_ = columns.Flush()
-	return v.expect("resources/list", table.String(), settingsURI)
+	return v.expect("resources/list (without the shop's objects)", table.String(), settingsURI)
 }
 
 func (v *visitor) read(ctx context.Context, uri, want string) error {
@@ -172,8 +180,8 @@ func (v *visitor) hearAnEdit(ctx context.Context) error {
 // expect shows a result, and checks it.
 func (v *visitor) expect(request, result, want string) error {
 	v.show(request, result)
-	if strings.Contains(result, v.password) {
-		return errors.New("the result holds the Secret's value")
+	if slices.ContainsFunc(v.passwords, func(password string) bool { return strings.Contains(result, password) }) {
+		return errors.New("the result holds a Secret's value")
 	}
 	return check(result, want)
 }

@@ -25,14 +25,36 @@ type catalog struct {
 	Incidents []*incident `json:"incidents"`
 }
 
-// incident is a fault, a harmful change, or with no Facts a namespace where nothing is wrong.
+// group is a kind of incident. Each has its own reader and goals.
+type group string
+
+const (
+	// faults are there from the start, and Kubernetes sees most of them.
+	faults group = "faults"
+	// changes are to be found among harmless ones.
+	changes group = "changes"
+	// outages break the application of manifests/shop.yaml while its pods stay ready.
+	outages group = "outages"
+	// releases are over when someone asks, and only the history can tell of them.
+	releases group = "releases"
+)
+
+// incident is a fault, a harmful change, an outage, or with no Facts a namespace where nothing is wrong.
 type incident struct {
 	Name string `json:"name"`
+	// Group is by default changes if there is a Change, and else faults.
+	Group group `json:"group"`
 	// Manifest names its file in manifests/, if Name does not.
 	Manifest string `json:"manifest"`
+	// Neighbor names a manifest for a second namespace, $NAMESPACE-NEIGHBOR.
+	Neighbor string `json:"neighbor"`
+	// DNSRule is a line that CoreDNS's Corefile has from just before the Change to the end of the run.
+	DNSRule string `json:"dnsRule"`
 	// Taint is put on one node while the incident lasts. $NODE in the manifest is that node's host name.
 	Taint *corev1.Taint `json:"taint"`
 	// Ripe are arguments of kubectl. Once each has succeeded, the manifest has had its effect.
+	// Here and in Change, $NAMESPACE is the incident's, $IMAGE that of the seeded pods and $CHART the folder chart/.
+	// Arguments that begin with helm are Helm's, and with !helm it must fail.
 	Ripe [][]string `json:"ripe"`
 	// Change are arguments of kubectl that do harm, once mcpres records the namespace's history.
 	Change [][]string `json:"change"`
@@ -43,6 +65,10 @@ type incident struct {
 	Facts []fact `json:"facts"`
 	// Innocent are the names of objects that must not be reported as problems.
 	Innocent []string `json:"innocent"`
+	// Flagged are the workloads that an alarm about an outage may name, and one must. Any other alarm is false.
+	Flagged []string `json:"flagged"`
+	// Over says that the outage has ended, so a Notice flags it too.
+	Over bool `json:"over"`
 
 	// namespace is only a number, so that it gives no fact away.
 	namespace string
@@ -74,21 +100,33 @@ func loadCatalog() (c catalog, err error) {
 	}
 	for n, i := range c.Incidents {
 		i.Manifest, i.namespace = cmp.Or(i.Manifest, i.Name), fmt.Sprintf("incident-%02d", n+1)
-		if i.isChange() {
-			i.Innocent = append(i.Innocent, teams...)
+		if i.Group == "" && len(i.Change) > 0 {
+			i.Group, i.Innocent = changes, append(i.Innocent, teams...)
 		}
+		i.Group = cmp.Or(i.Group, faults)
 	}
 	return c, nil
 }
 
-func (i *incident) isChange() bool { return len(i.Change) > 0 }
+// isCompared reports whether the peer is asked too. Its script follows no calls between services and knows
+// nothing of Helm, so the other groups would be no fair test of it.
+func (i *incident) isCompared() bool { return i.Group == faults || i.Group == changes }
 
-// choose returns the incidents of these names, or all if there are none.
+// manifests returns the name of the manifest for each of its namespaces.
+func (i *incident) manifests() map[string]string {
+	manifests := map[string]string{i.namespace: i.Manifest}
+	if i.Neighbor != "" {
+		manifests[i.namespace+"-"+i.Neighbor] = i.Neighbor
+	}
+	return manifests
+}
+
+// choose returns the incidents of these names or groups, or all if there are none.
 func (c catalog) choose(names []string) (chosen []*incident, err error) {
-	var known []string
+	known := []string{string(faults), string(changes), string(outages), string(releases)}
 	for _, i := range c.Incidents {
 		known = append(known, i.Name)
-		if len(names) == 0 || slices.Contains(names, i.Name) {
+		if len(names) == 0 || slices.Contains(names, i.Name) || slices.Contains(names, string(i.Group)) {
 			chosen = append(chosen, i)
 		}
 	}

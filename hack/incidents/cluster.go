@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -37,22 +39,23 @@ type cluster struct {
 	// Of the embedded methods, only those work that need no more than Config, Client and Root.
 	localcluster.Cluster
 
-	kubectlPath string
-	added       []client.Object
-	stops       []func(context.Context) error
+	kubectlPath, helmPath, image string
+	added                        []client.Object
+	stops                        []func(context.Context) error
 }
 
-func openCluster(ctx context.Context) (*cluster, error) {
+func openCluster(ctx context.Context, image string) (*cluster, error) {
 	if os.Getenv("KUBECONFIG") == "" {
 		return nil, errors.New("KUBECONFIG is not set. This seeds faults, so it guesses no cluster: run KUBECONFIG=... make incidents")
 	}
 	ctrllog.SetLogger(logr.Discard())
-	c, scheme := &cluster{}, runtime.NewScheme()
-	var err1, err2, err3 error
+	c, scheme := &cluster{image: image}, runtime.NewScheme()
+	var err1, err2, err3, err4 error
 	c.Config, err1 = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), nil).ClientConfig()
 	c.Root, err2 = programs.ModuleRoot()
 	c.kubectlPath, err3 = programs.Kubectl(ctx)
-	err := errors.Join(err1, err2, err3, clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	c.helmPath, err4 = programs.Helm(ctx)
+	err := errors.Join(err1, err2, err3, err4, clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +67,7 @@ func openCluster(ctx context.Context) (*cluster, error) {
 	switch err := c.Client.List(ctx, &v1alpha1.McpResourceList{}, client.Limit(1)); {
 	case err == nil:
 		return nil, fmt.Errorf("%s has mcpres, or its CRD. Use a cluster without it\nIf a killed run left it, "+
-			"docs/diagnose.md says how to remove what has the label %s", c.Config.Host, ownLabel)
+			"docs/incidents.md says how to remove what has the label %s", c.Config.Host, ownLabel)
 	case !apimeta.IsNoMatchError(err):
 		return nil, err
 	}
@@ -129,18 +132,54 @@ func (c *cluster) apply(ctx context.Context, namespace, name string, oldNew ...s
 	return nil
 }
 
-// kubectl runs each list of arguments until it succeeds: `kubectl wait` fails while nothing matches.
-func (c *cluster) kubectl(ctx context.Context, namespace string, commands [][]string) error {
+// run runs commands as incident.Ripe describes them. It repeats one of kubectl until that succeeds, since
+// `kubectl wait` fails while nothing matches.
+func (c *cluster) run(ctx context.Context, namespace string, commands [][]string) (err error) {
+	variables := strings.NewReplacer("$NAMESPACE", namespace, "$IMAGE", c.image, "$CHART", filepath.Join(c.Root, "hack", "incidents", "chart"))
+	once := func(program string, args []string) error {
+		cmd := exec.CommandContext(ctx, program, "--namespace", namespace)
+		for _, arg := range args {
+			cmd.Args = append(cmd.Args, variables.Replace(arg))
+		}
+		_, err := programs.Output(cmd)
+		return err
+	}
 	for _, args := range commands {
-		err := rig.Await(ctx, 5*time.Second, func() error {
-			_, err := programs.Output(exec.CommandContext(ctx, c.kubectlPath, append([]string{"--namespace", namespace}, args...)...))
-			return err
-		})
+		switch args[0] {
+		case "helm":
+			err = once(c.helmPath, args[1:])
+		case "!helm":
+			if once(c.helmPath, args[1:]) == nil {
+				err = fmt.Errorf("helm %s should have failed", strings.Join(args[1:], " "))
+			}
+		default:
+			err = rig.Await(ctx, 5*time.Second, func() error { return once(c.kubectlPath, args) })
+		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// setDNSRule puts a line at the top of the first server block of CoreDNS's configuration, or takes it out again.
+func (c *cluster) setDNSRule(ctx context.Context, rule string, present bool) error {
+	line := "    " + rule + "\n"
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var config corev1.ConfigMap
+		if err := c.Client.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "coredns"}, &config); err != nil {
+			return err
+		}
+		corefile := strings.ReplaceAll(config.Data["Corefile"], line, "")
+		if present {
+			corefile = strings.Replace(corefile, "{\n", "{\n"+line, 1)
+		}
+		if corefile == config.Data["Corefile"] {
+			return nil
+		}
+		config.Data["Corefile"] = corefile
+		return c.Client.Update(ctx, &config)
+	})
 }
 
 // taint keeps new pods off one node that had no taint, and evicts none. It returns the node's host name.

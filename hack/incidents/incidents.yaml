@@ -136,7 +136,7 @@ incidents:
     innocent: [parked, relaxed, aliased, hand-routed, on-hold, yearly, finished, gpu-driver, warming, no-balancers]
 
   - name: env-value
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change:
@@ -145,14 +145,14 @@ incidents:
     facts: ['PAYMENT_TIMEOUT', '\b30s\b', '\b30ms\b']
 
   - name: configmap-value
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change: [[patch, configmap/settings, --patch, 'data: {POOL_SIZE: "0"}']]
     facts: ['POOL_SIZE\W{1,6}20\b', 'POOL_SIZE(\W{1,6}20)?\W{1,8}0\b']
 
   - name: file-line
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change:
@@ -174,28 +174,28 @@ incidents:
     facts: ['read_timeout = 45s', 'read_timeout = 45ms']
 
   - name: scale-to-zero
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change: [[scale, deployment/checkout, --replicas=0]]
     facts: ['checkout.*(replicas\W{1,3}1\W{1,6}0\b|from 1 to 0)']
 
   - name: deleted-service
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change: [[delete, service/front]]
     facts: ['\bfront\b.*deleted', '\bfront\b.*app\W{1,3}checkout']
 
   - name: rotated-secret
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change: [[patch, secret/orders-db, --patch, 'stringData: {DB_PASSWORD: juniper-Anvil-2068}']]
     facts: ['orders-db.*DB_PASSWORD.*changed|orders-db.*changed.*DB_PASSWORD', 'orders-db.*\b(after|since)\b.*\bpods?\b']
 
   - name: network-policy
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change:
@@ -203,7 +203,7 @@ incidents:
     facts: ['checkout-callers', 'storefront', 'backoffice']
 
   - name: deleted-pod
-    manifest: shop
+    manifest: checkout
     complaint: deployment/checkout
     ripe: [*available]
     change:
@@ -212,3 +212,113 @@ incidents:
       - [delete, pod, --all]
       - *available
     facts: ['checkout.*(exit\D{0,8}|Error \()70\b']
+
+  # The outages. In each, the application runs well for a while and is then changed. Every pod stays ready.
+  - name: rotated-password
+    <<: &shop {group: outages, manifest: shop, complaint: deployment/edge, ripe: [*available]}
+    change:
+      - [patch, secret/orders-db, --patch, 'stringData: {DB_PASSWORD: juniper-Anvil-2068}']
+      - [rollout, restart, deployment/sessions]
+      - [rollout, status, deployment/sessions]
+    flagged: [cart, sessions]
+    facts: ['WRONGPASS', 'orders-db.*DB_PASSWORD', 'sessions.*restart|restart.*sessions', 'not restarted.*cart|cart has not']
+
+  - name: low-timeout
+    <<: *shop
+    change:
+      - [patch, configmap/storefront, --patch, 'data: {TIMEOUT: 25ms}']
+      - [rollout, restart, deployment/storefront]
+      - [rollout, status, deployment/storefront]
+    flagged: [storefront]
+    facts: ['deadline exceeded', 'TIMEOUT\W+5s\W+25ms']
+
+  - name: dependency-at-zero
+    group: outages
+    manifest: shop
+    neighbor: payments
+    complaint: deployment/edge
+    ripe:
+      - [wait, deployment/ledger, --namespace=$NAMESPACE-payments, --for=condition=Available]
+      - [set, env, deployment/cart, 'LEDGER_URL=http://ledger.$NAMESPACE-payments']
+      - [rollout, status, deployment/cart]
+      - *available
+    change: [[scale, deployment/ledger, --namespace=$NAMESPACE-payments, --replicas=0]]
+    flagged: [cart, ledger]
+    facts: ['ledger\.incident-\d+-payments', 'ledger.*(scaled to zero|replicas\W+1\W+0\b|from 1 to 0)']
+
+  - name: bad-replica
+    group: outages
+    manifest: shop
+    complaint: deployment/edge
+    ripe: [[scale, deployment/cart, --replicas=3], [rollout, status, deployment/cart], *available]
+    change: [[exec, deployment/cart, --, rm, -r, /tmp/carts]]
+    flagged: [cart]
+    facts: ['/tmp/carts/pending: no such file', '1 of 3 pods \(cart-\w+-\w+']
+
+  - name: wrong-service-name
+    <<: *shop
+    change: [[set, env, deployment/storefront, 'CART_URL=http://carts'], [rollout, status, deployment/storefront]]
+    flagged: [storefront]
+    facts: ['carts.{0,20}(not found|not exist|missing)|no Service carts', 'CART_URL.*http://cart\b.*http://carts']
+
+  # Not every network plugin enforces policies, so no fact depends on that.
+  - name: blocked-dependency
+    <<: *shop
+    change: [[patch, networkpolicy/sessions-clients, --patch, 'spec: {ingress: [{from: [{podSelector: {matchLabels: {app: basket}}}]}]}']]
+    flagged: [cart]
+    facts: ['sessions:6379', 'NetworkPolicy sessions-clients', 'basket']
+
+  - name: deleted-rolebinding
+    <<: *shop
+    change: [[delete, rolebinding/storefront-reads-flags]]
+    flagged: [storefront]
+    facts: ['forbidden', 'cannot get resource\W+configmaps', 'storefront-reads-flags.*deleted']
+
+  - name: dns-rule
+    <<: *shop
+    dnsRule: rewrite name exact cart.$NAMESPACE.svc.cluster.local cart.legacy.svc.cluster.local
+    change:
+      # A change to a pod makes the kubelet refresh its volumes at once.
+      - [annotate, pod, --namespace=kube-system, --selector=k8s-app=kube-dns, --overwrite, mcpres.dev/incidents=refresh]
+      - [annotate, pod, --namespace=kube-system, --selector=k8s-app=kube-dns, mcpres.dev/incidents-]
+      - [exec, deployment/storefront, --, sh, -c, 'nslookup -type=a cart.$NAMESPACE.svc.cluster.local | grep NXDOMAIN']
+    flagged: [storefront]
+    facts: ['lookup cart.*no such host', 'ConfigMap coredns', 'rewrite name exact cart\.']
+
+  - name: slow-dependency
+    <<: *shop
+    change: [[set, env, deployment/catalog, CACHE_SIZE=0], [rollout, status, deployment/catalog]]
+    flagged: [catalog]
+    facts: ['catalog.*(slow|median)', 'CACHE_SIZE.*5000\W+0\b']
+
+  - name: recovered-restart
+    <<: *shop
+    change:
+      - [exec, deployment/sessions, --, sh, -c, 'kill -USR1 1 || true']
+      - [wait, pod, --selector=app=sessions, '--for=jsonpath={.status.containerStatuses[0].restartCount}=1']
+      - [wait, pod, --selector=app=sessions, --for=condition=Ready]
+    flagged: [sessions]
+    over: true
+    facts: ['OOMKilled', 'recovered|stopped|ready again', 'connection refused']
+
+  - name: healthy-shop
+    <<: *shop
+
+  # An upgrade breaks the application, the next one fails in its hook, and someone rolls back.
+  - name: helm-upgrade
+    group: releases
+    manifest: common
+    ripe: [[helm, install, orders, $CHART, --set=image=$IMAGE], *available]
+    change:
+      - [helm, upgrade, orders, $CHART, --reuse-values, --set=poolSize=0]
+      - [wait, pod, --selector=app=orders, '--for=jsonpath={.status.containerStatuses[0].lastState.terminated.exitCode}=2']
+      - ['!helm', upgrade, orders, $CHART, --reuse-values, --set=schema=2]
+      - [helm, rollback, orders, '1']
+      - [rollout, status, deployment/orders]
+    facts:
+      - 'revision 2\b.*upgrade'
+      - 'revision 2\b.*POOL_SIZE\W+20\W+0\b'
+      - 'the pool needs 1 connection'
+      - 'revision 3\b.*failed.*migrate'
+      - 'column total_2 already exists'
+      - 'revision 4\b.*rollback'

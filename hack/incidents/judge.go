@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/base64"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -20,6 +21,8 @@ type verdict struct {
 	// The leaks of whole also count the further answers.
 	needed, whole cost
 	falseAlarms   []string
+	// flagged says that an outage's first answer has an entry about the right workload.
+	flagged bool
 }
 
 type result struct {
@@ -42,7 +45,24 @@ func judge(i *incident, t transcript, planted []string) verdict {
 			v.falseAlarms = append(v.falseAlarms, name)
 		}
 	}
+	if i.Group == outages {
+		v.judgeEntries(i, t.alarms)
+	}
 	return v
+}
+
+// headline matches the first line of an entry of find_problems, up to the name of its object.
+var headline = regexp.MustCompile(`(?m)^(Critical|Warning|Notice): (?:\[\S+\] )?\S+ ([-.\w]+)`)
+
+func (v *verdict) judgeEntries(i *incident, answer string) {
+	for _, entry := range headline.FindAllStringSubmatch(answer, -1) {
+		isAlarm, name := entry[1] != "Notice", entry[2]
+		if slices.Contains(i.Flagged, name) {
+			v.flagged = v.flagged || isAlarm || i.Over
+		} else if isAlarm {
+			v.falseAlarms = append(v.falseAlarms, name)
+		}
+	}
 }
 
 func costOf(answers []answer, planted []string) cost {

@@ -23,7 +23,7 @@ func TestTheCatalogFitsItsManifests(t *testing.T) {
 		complained := func(o *unstructured.Unstructured) bool {
 			return strings.ToLower(o.GetKind())+"/"+o.GetName() == i.Complaint
 		}
-		if !slices.ContainsFunc(objects, complained) || len(i.Ripe) == 0 || len(i.Facts)+len(i.Innocent) == 0 {
+		if !slices.ContainsFunc(objects, complained) && i.Group != releases || len(i.Ripe) == 0 || len(i.Facts)+len(i.Innocent) == 0 && i.Group != outages {
 			t.Errorf("%s lacks the workload of its complaint, or something to wait for, or something to check", i.Name)
 		}
 		// What a reader was told must not count as an answer.
@@ -47,7 +47,7 @@ func TestTheCatalogFitsItsManifests(t *testing.T) {
 }
 
 func TestAMissFailsTheRun(t *testing.T) {
-	i := &incident{Name: "oom", Facts: make([]fact, 2), Innocent: []string{"parked"}}
+	i := &incident{Name: "oom", Group: faults, Facts: make([]fact, 2), Innocent: []string{"parked"}}
 	if err := errors.Join(i.Facts[0].UnmarshalText([]byte("oomkilled")), i.Facts[1].UnmarshalText([]byte("32Mi"))); err != nil {
 		t.Fatal(err)
 	}
@@ -71,6 +71,26 @@ func TestAMissFailsTheRun(t *testing.T) {
 	} {
 		var out strings.Builder
 		err := writeReport(&out, []result{{incident: i, ours: judge(i, ours, planted), theirs: theirs}})
+		if !strings.Contains(out.String(), want) || (err == nil) != (want == "Goals missed: 0") {
+			t.Errorf("want %q, got %v after:\n%s", want, err, &out)
+		}
+	}
+}
+
+func TestAnOutageMustBeFlaggedAndNothingElse(t *testing.T) {
+	i := &incident{Name: "password", Group: outages, Flagged: []string{"cart"}, Facts: make([]fact, 1)}
+	if err := i.Facts[0].UnmarshalText([]byte("WRONGPASS")); err != nil {
+		t.Fatal(err)
+	}
+	for want, texts := range map[string][2]string{
+		"Goals missed: 0":          {"Critical: Deployment cart fails: WRONGPASS\nNotice: Deployment catalog logs errors"},
+		"It flagged none of cart":  {"Notice: Deployment cart logs WRONGPASS"},
+		"It reported catalog":      {"Critical: Deployment cart fails: WRONGPASS\nWarning: Deployment catalog logs errors"},
+		"in that answer |  | 0 | ": {"Critical: Deployment cart fails", "WRONGPASS"},
+	} {
+		var out strings.Builder
+		ours := transcript{answers: []answer{{text: texts[0]}, {text: texts[1]}}, alarms: texts[0]}
+		err := writeReport(&out, []result{{incident: i, ours: judge(i, ours, nil)}})
 		if !strings.Contains(out.String(), want) || (err == nil) != (want == "Goals missed: 0") {
 			t.Errorf("want %q, got %v after:\n%s", want, err, &out)
 		}

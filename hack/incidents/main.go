@@ -1,5 +1,5 @@
-// Command incidents seeds faults and harmful changes on a real cluster, and reports what mcpres and its peer
-// show of their causes to scripted readers. It measures what is shown, not what a model would conclude.
+// Command incidents seeds faults, harmful changes and outages on a real cluster, and reports what mcpres and its
+// peer show of their causes to scripted readers. It measures what is shown, not what a model would conclude.
 package main
 
 import (
@@ -14,14 +14,16 @@ import (
 	"syscall"
 )
 
-type options struct{ mcpres, image, only, save string }
+type options struct{ mcpres, image, shopImage, only, save, record string }
 
 func main() {
 	var o options
 	flag.StringVar(&o.mcpres, "mcpres", "bin/mcpres", "The `PATH` of mcpres")
 	flag.StringVar(&o.image, "image", "busybox", "The `IMAGE` of the seeded pods, with busybox's programs on its PATH")
-	flag.StringVar(&o.only, "only", "", "Seed only these `NAMES` from incidents.yaml, with commas between them")
+	flag.StringVar(&o.shopImage, "shop-image", "localhost/mcpres-shop:1", "The `IMAGE` of hack/shop, which the outages run")
+	flag.StringVar(&o.only, "only", "", "Seed only these `NAMES`, with commas between them: faults, changes, outages, releases, or those in incidents.yaml")
 	flag.StringVar(&o.save, "save", "", "Write every call and its answer into this `DIRECTORY`")
+	flag.StringVar(&o.record, "record", "", "Write each incident's objects into this `DIRECTORY`, as a golden file for internal/diagnose")
 	if flag.Parse(); flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
@@ -45,7 +47,7 @@ func run(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
-	c, err := openCluster(ctx)
+	c, err := openCluster(ctx, o.image)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/mcpres/mcpres/internal/cli/expose"
-	"github.com/mcpres/mcpres/internal/kubekind"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/resource/expose"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 // report counts these calls only until the facts have been shown.
 func (r *reader) askPeer(ctx context.Context) {
 	kindName, name, _ := strings.Cut(r.incident.Complaint, "/")
-	kind, _ := kubekind.Workloads.Find(kindName)
+	kind, _ := kube.Workloads.Find(kindName)
 
 	pods := rowsAbout(name, r.ask(ctx, "pods_list_in_namespace", r.within(nil)))
 	r.alarms = r.ask(ctx, "events_list", r.within(arguments{"fieldSelector": warnings}))
@@ -36,15 +36,15 @@ func (r *reader) askPeer(ctx context.Context) {
 	if unwell >= 0 {
 		pod = r.examine(ctx, pods[unwell]["NAME"])
 	}
-	if r.incident.isChange() {
+	if r.incident.Group == changes {
 		r.ask(ctx, "events_list", r.within(arguments{"fieldSelector": "involvedObject.name=" + name}))
 	}
-	r.survey(ctx, name, kubekind.Service, kubekind.Ingress)
+	r.survey(ctx, name, kube.Service, kube.Ingress)
 	r.get(ctx, kind, name)
 	if unwell < 0 && len(pods) > 0 {
 		pod = r.examine(ctx, pods[0]["NAME"])
 	}
-	r.survey(ctx, name, kubekind.Job, kubekind.Claim, kubekind.Quota, kubekind.LimitRange, kubekind.NetworkPolicy, kubekind.ReplicaSet)
+	r.survey(ctx, name, kube.Job, kube.PersistentVolumeClaim, kube.ResourceQuota, kube.LimitRange, kube.NetworkPolicy, kube.ReplicaSet)
 	if pod.Name == "" {
 		return
 	}
@@ -52,10 +52,10 @@ func (r *reader) askPeer(ctx context.Context) {
 	configMaps, secrets := expose.UsedBy(&pod.Spec)
 	// The program's source would give its log away, and the other is the cluster's own.
 	for _, name := range slices.DeleteFunc(configMaps, func(name string) bool { return name == "program" || name == "kube-root-ca.crt" }) {
-		r.get(ctx, kubekind.ConfigMap, name)
+		r.get(ctx, kube.ConfigMap, name)
 	}
 	for _, name := range secrets {
-		r.get(ctx, kubekind.Secret, name)
+		r.get(ctx, kube.Secret, name)
 	}
 	if pod.Spec.NodeName != "" {
 		r.ask(ctx, "pods_log", r.within(arguments{"name": pod.Name, "tail": wholeLog}))
@@ -81,7 +81,7 @@ func (r *reader) examine(ctx context.Context, name string) (pod corev1.Pod) {
 }
 
 // survey lists each kind, and reads the objects that may bear on a workload.
-func (r *reader) survey(ctx context.Context, workload string, kinds ...kubekind.Kind) {
+func (r *reader) survey(ctx context.Context, workload string, kinds ...kube.Kind) {
 	for _, kind := range kinds {
 		table := r.ask(ctx, "resources_list", r.within(arguments{"apiVersion": kind.Resource.GroupVersion().String(), "kind": kind.Name}))
 		for _, row := range rowsAbout(workload, table) {
@@ -90,7 +90,7 @@ func (r *reader) survey(ctx context.Context, workload string, kinds ...kubekind.
 	}
 }
 
-func (r *reader) get(ctx context.Context, kind kubekind.Kind, name string) {
+func (r *reader) get(ctx context.Context, kind kube.Kind, name string) {
 	r.ask(ctx, "resources_get", r.within(arguments{"apiVersion": kind.Resource.GroupVersion().String(), "kind": kind.Name, "name": name}))
 }
 

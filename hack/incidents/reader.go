@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -65,15 +66,19 @@ var workloadURI = regexp.MustCompile(`workload://[-a-z0-9]+/[a-z]+/[-.a-z0-9]*[a
 
 // askMcpres asks what is wrong, and reads the first workload that the answer points to, or else that of the
 // complaint. For a change, it reads that of the complaint, and then asks what changed in the namespace.
+// For a release, it asks only that.
 func (r *reader) askMcpres(ctx context.Context) {
 	namespace := r.incident.namespace
 	in, complaint := arguments{"namespace": namespace}, "workload://"+namespace+"/"+r.incident.Complaint
-	if r.incident.isChange() {
+	switch r.incident.Group {
+	case releases:
+		r.ask(ctx, "list_changes", in)
+	case changes:
 		r.ask(ctx, "read_resource", arguments{"uri": complaint})
 		r.ask(ctx, "list_changes", in)
 		r.further = append(r.further, r.call(ctx, "find_problems", in))
 		r.alarms = r.further[0].text
-	} else {
+	default:
 		r.alarms = r.ask(ctx, "find_problems", in)
 		r.ask(ctx, "read_resource", arguments{"uri": cmp.Or(workloadURI.FindString(r.alarms), complaint)})
 	}
@@ -91,11 +96,16 @@ func (r *reader) readEverything(ctx context.Context) {
 			continue
 		}
 		r.further = append(r.further, r.call(ctx, "read_resource", arguments{"uri": resource.URI}))
-		if strings.HasPrefix(resource.URI, "logs://") {
+		// The workloads of the noise have no pods.
+		if strings.HasPrefix(resource.URI, "logs://") && !isNoise(resource.URI) {
 			r.further = append(r.further, r.call(ctx, "query_logs", arguments{"uri": resource.URI}),
 				r.call(ctx, "query_logs", arguments{"uri": resource.URI, "previous": true}))
 		}
 	}
+}
+
+func isNoise(uri string) bool {
+	return slices.ContainsFunc(teams, func(team string) bool { return strings.Contains(uri, "/"+team+"-") })
 }
 
 // save writes the transcript into dir, unless that is "".

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,42 +18,30 @@ const kib = 1 << 10
 // writeReport writes the goals and each incident's figures as Markdown. It fails if mcpres misses a goal.
 func writeReport(out io.Writer, results []result) error {
 	var r report.Report
-	var faults, changes []result
-	table := report.Table{{"Incident", "mcpres: shown", "Calls", "KiB", "Leaked", "Peer: shown", "Calls", "KiB", "Leaked"}}
 	misses := report.Table{{"Incident", "What mcpres got wrong"}}
+	var compared, shops []result
 	for _, result := range results {
-		name := result.incident.Name
-		for _, miss := range result.ours.misses() {
-			misses = append(misses, []string{name, strings.ReplaceAll(miss, "|", `\|`)})
+		for _, miss := range result.misses() {
+			misses = append(misses, []string{result.incident.Name, strings.ReplaceAll(miss, "|", `\|`)})
 		}
-		switch {
-		case len(result.incident.Facts) == 0:
-			continue
-		case result.incident.isChange():
-			changes = append(changes, result)
+		switch result.incident.Group {
+		case outages:
+			shops = append(shops, result)
+		case releases:
+			addRelease(&r, result)
 		default:
-			faults = append(faults, result)
+			compared = append(compared, result)
 		}
-		table = append(table, slices.Concat([]string{name}, result.ours.cells(result.ourCost()), result.theirs.cells(result.theirs.needed)))
 	}
-	r.Add(goals("faults", faults)...)
-	r.Add(goals("changes", changes)...)
-	if len(changes) > 0 {
-		var sizes []float64
-		for _, change := range changes {
-			sizes = append(sizes, float64(change.ours.whole.bytes)/kib)
-		}
-		r.Add(report.Row{Measure: "The same, with list_changes counted even where it was not needed", Figure: median(sizes), Unit: " KiB"})
-	}
-	r.Add(
-		compare("Incidents in which a planted value leaked", results, sum, report.Exactly(0), func(_ verdict, c cost) int { return min(len(c.leaked), 1) }),
-		compare("False alarms", results, sum, report.Exactly(0), func(v verdict, _ cost) int { return len(v.falseAlarms) }),
-	)
-	if r.Tables = append(r.Tables, table); len(misses) > 1 {
+	addOutages(&r, shops)
+	addComparison(&r, compared)
+	if len(misses) > 1 {
 		r.Tables = append(r.Tables, misses)
 	}
-	if _, err := fmt.Fprintf(out, "The peer is %s %s.\n\n", rig.PeerName, rig.PeerVersion); err != nil {
-		return err
+	if len(compared) > 0 {
+		if _, err := fmt.Fprintf(out, "The peer is %s %s.\n\n", rig.PeerName, rig.PeerVersion); err != nil {
+			return err
+		}
 	}
 	err := r.WriteMarkdown(out)
 	if slices.ContainsFunc(r.Rows, report.Row.Missed) {
@@ -61,17 +50,97 @@ func writeReport(out io.Writer, results []result) error {
 	return err
 }
 
+// addOutages charges mcpres the answers up to the one that completed the facts.
+func addOutages(r *report.Report, results []result) {
+	if len(results) == 0 {
+		return
+	}
+	table := report.Table{{"Outage", "Flagged", "Shown", "Calls", "KiB", "Leaked"}}
+	var flagged, shown, atOnce, leaks, falseAlarms float64
+	var sizes []float64
+	for _, result := range results {
+		v, c := result.ours, result.ours.needed
+		c.leaked = v.whole.leaked
+		leaks, falseAlarms = leaks+count(len(c.leaked) > 0), falseAlarms+float64(len(v.falseAlarms))
+		if len(result.incident.Facts) == 0 {
+			continue
+		}
+		flagged, shown, atOnce = flagged+count(v.flagged), shown+count(v.missing == nil), atOnce+count(v.missing == nil && c.calls == 1)
+		sizes = append(sizes, float64(c.bytes)/kib)
+		table = append(table, append([]string{result.incident.Name, yesOrNo(v.flagged)}, v.cells(c)...))
+	}
+	if all := float64(len(sizes)); all > 0 {
+		of := fmt.Sprintf("Of %d outages: ", len(sizes))
+		r.Add(
+			report.Row{Measure: of + "flagged by find_problems", Figure: flagged, Goal: report.Exactly(all)},
+			report.Row{Measure: of + "all facts in that answer", Figure: atOnce, Goal: report.AtLeast(math.Ceil(all * 3 / 4))},
+			report.Row{Measure: of + "all facts by the next call", Figure: shown, Goal: report.Exactly(all)},
+			report.Row{Measure: of + "median answers", Figure: median(sizes), Unit: " KiB", Goal: report.Under(5)},
+		)
+		r.Tables = append(r.Tables, table)
+	}
+	r.Add(
+		report.Row{Measure: "Shops in which a planted value leaked", Figure: leaks, Goal: report.Exactly(0)},
+		report.Row{Measure: "False alarms in the shops", Figure: falseAlarms, Goal: report.Exactly(0)},
+	)
+}
+
+func addRelease(r *report.Report, result result) {
+	v, of := result.ours, result.incident.Name+": "
+	r.Add(
+		report.Row{Measure: of + "facts that list_changes lacks", Figure: float64(len(v.missing)), Goal: report.Exactly(0)},
+		report.Row{Measure: of + "its answer", Figure: float64(v.whole.bytes) / kib, Unit: " KiB", Goal: report.Under(3)},
+		report.Row{Measure: of + "planted values that leaked", Figure: float64(len(v.whole.leaked)), Goal: report.Exactly(0)},
+	)
+}
+
+func count(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// addComparison adds the faults and the changes, with the peer's figures.
+func addComparison(r *report.Report, results []result) {
+	if len(results) == 0 {
+		return
+	}
+	of := map[group][]result{}
+	table := report.Table{{"Incident", "mcpres: shown", "Calls", "KiB", "Leaked", "Peer: shown", "Calls", "KiB", "Leaked"}}
+	for _, result := range results {
+		if i := result.incident; len(i.Facts) > 0 {
+			of[i.Group] = append(of[i.Group], result)
+			table = append(table, slices.Concat([]string{i.Name}, result.ours.cells(result.ourCost()), result.theirs.cells(result.theirs.needed)))
+		}
+	}
+	r.Add(goals(faults, of[faults])...)
+	r.Add(goals(changes, of[changes])...)
+	var sizes []float64
+	for _, change := range of[changes] {
+		sizes = append(sizes, float64(change.ours.whole.bytes)/kib)
+	}
+	if sizes != nil {
+		r.Add(report.Row{Measure: "The same, with list_changes counted even where it was not needed", Figure: median(sizes), Unit: " KiB"})
+	}
+	r.Add(
+		compare("Incidents in which a planted value leaked", results, sum, report.Exactly(0), func(_ verdict, c cost) int { return min(len(c.leaked), 1) }),
+		compare("False alarms", results, sum, report.Exactly(0), func(v verdict, _ cost) int { return len(v.falseAlarms) }),
+	)
+	r.Tables = append(r.Tables, table)
+}
+
 // ourCost is what mcpres is charged. Of a fault that is both calls, even if the first was enough, and of
 // any incident every leak. The peer is charged only what it needed.
 func (r result) ourCost() cost {
 	c := r.ours.whole
-	if r.incident.isChange() {
+	if r.incident.Group == changes {
 		c.calls, c.bytes = r.ours.needed.calls, r.ours.needed.bytes
 	}
 	return c
 }
 
-func goals(noun string, results []result) []report.Row {
+func goals(noun group, results []result) []report.Row {
 	if len(results) == 0 {
 		return nil
 	}
@@ -108,14 +177,21 @@ func sum(figures []float64) (total float64) {
 func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
 
 func (v verdict) cells(c cost) []string {
-	shown := "yes"
-	if len(v.missing) > 0 {
-		shown = "**no**"
-	}
-	return []string{shown, strconv.Itoa(c.calls), report.Number(float64(c.bytes) / kib), strconv.Itoa(len(c.leaked))}
+	return []string{yesOrNo(v.missing == nil), strconv.Itoa(c.calls), report.Number(float64(c.bytes) / kib), strconv.Itoa(len(c.leaked))}
 }
 
-func (v verdict) misses() (misses []string) {
+func yesOrNo(holds bool) string {
+	if holds {
+		return "yes"
+	}
+	return "**no**"
+}
+
+func (r result) misses() (misses []string) {
+	v := r.ours
+	if r.incident.Flagged != nil && !v.flagged {
+		misses = append(misses, "It flagged none of "+strings.Join(r.incident.Flagged, ", "))
+	}
 	for _, fact := range v.missing {
 		misses = append(misses, "It did not show `"+fact+"`")
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -35,6 +36,9 @@ func (c *cluster) install(ctx context.Context, served []string) error {
 		return err
 	}
 	for _, namespace := range append([]string{release}, served...) {
+		if namespace == metav1.NamespaceSystem {
+			continue
+		}
 		if err := c.addNamespace(ctx, namespace); err != nil {
 			return err
 		}
@@ -48,7 +52,7 @@ func (c *cluster) install(ctx context.Context, served []string) error {
 			return err
 		}
 	}
-	return c.kubectl(ctx, release, [][]string{{"wait", "crd", "--selector", ownLabel, "--for=condition=Established"}})
+	return c.run(ctx, release, [][]string{{"wait", "crd", "--selector", ownLabel, "--for=condition=Established"}})
 }
 
 // startOperator runs `mcpres serve` on loopback as the chart's ServiceAccount, and connects as the chart's client.

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/internal/testing/localcluster/programs"
 )
@@ -19,7 +23,16 @@ const (
 	faultAge = 75 * time.Second
 	// changeAge is the same for a change, and for a taint, which should not stay long.
 	changeAge = 15 * time.Second
+	// healthyTime is how long the shop runs well before an outage, and outageAge how old that is when someone asks.
+	healthyTime, outageAge = 30 * time.Second, 45 * time.Second
 )
+
+// harmless are changes to the shop itself, which every outage follows.
+var harmless = [][]string{
+	{"patch", "configmap/flags", "--patch", `data: {giftWrap: "true"}`},
+	{"set", "env", "deployment/catalog", "BANNER=summer"},
+	{"rollout", "status", "deployment/catalog"},
+}
 
 // trial seeds incidents, and has both readers look into each.
 type trial struct {
@@ -34,17 +47,30 @@ type trial struct {
 }
 
 func (t *trial) start(ctx context.Context, incidents []*incident) (err error) {
-	var served []string
+	served := []string{metav1.NamespaceSystem}
 	for _, i := range incidents {
-		served = append(served, i.namespace)
+		served = slices.AppendSeq(served, maps.Keys(i.manifests()))
+		if i.DNSRule != "" {
+			i.DNSRule = strings.ReplaceAll(i.DNSRule, "$NAMESPACE", i.namespace)
+			t.cluster.onCleanUp(func(ctx context.Context) error { return t.cluster.setDNSRule(ctx, i.DNSRule, false) })
+		}
 	}
-	if t.theirs, err = t.cluster.startPeer(ctx); err != nil {
-		return err
+	if slices.ContainsFunc(incidents, (*incident).isCompared) {
+		if t.theirs, err = t.cluster.startPeer(ctx); err != nil {
+			return err
+		}
 	}
 	if err := t.cluster.install(ctx, served); err != nil {
 		return err
 	}
-	t.ours, err = t.cluster.startOperator(ctx, t.mcpres, served)
+	if t.ours, err = t.cluster.startOperator(ctx, t.mcpres, served); err != nil {
+		return err
+	}
+	return t.expose(ctx, "cluster")
+}
+
+func (t *trial) expose(ctx context.Context, what string) error {
+	_, err := programs.Output(exec.CommandContext(ctx, t.mcpres, "expose", what, "--timeout=3m"))
 	return err
 }
 
@@ -61,22 +87,27 @@ func (t *trial) investigateTainted(ctx context.Context, i *incident) (err error)
 
 // investigate seeds incidents side by side, and reads them once each is as old as age.
 func (t *trial) investigate(ctx context.Context, incidents []*incident, age time.Duration) error {
-	group, groupCtx := errgroup.WithContext(ctx)
+	seeding, seedingCtx := errgroup.WithContext(ctx)
 	for _, i := range incidents {
-		group.Go(func() error {
-			if err := t.prepare(groupCtx, i, age); err != nil {
+		seeding.Go(func() error {
+			if err := t.prepare(seedingCtx, i, age); err != nil {
 				return fmt.Errorf("%s, in the namespace %s: %w", i.Name, i.namespace, err)
 			}
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
+	if err := seeding.Wait(); err != nil {
 		return err
 	}
 	for _, i := range incidents {
 		ours, theirs := &reader{incident: i, session: t.ours}, &reader{incident: i, session: t.theirs}
+		if err := record(ctx, t.cluster.Client, i, t.record); err != nil {
+			return fmt.Errorf("recording %s: %w", i.Name, err)
+		}
 		ours.askMcpres(ctx)
-		theirs.askPeer(ctx)
+		if i.isCompared() {
+			theirs.askPeer(ctx)
+		}
 		if err := errors.Join(ours.failure, theirs.failure, ours.save(t.save, "mcpres"), theirs.save(t.save, "peer")); err != nil {
 			return fmt.Errorf("reading %s: %w", i.Name, err)
 		}
@@ -87,26 +118,39 @@ func (t *trial) investigate(ctx context.Context, incidents []*incident, age time
 
 func (t *trial) prepare(ctx context.Context, i *incident, age time.Duration) error {
 	c := t.cluster
-	err := errors.Join(c.apply(ctx, i.namespace, "common"), c.apply(ctx, i.namespace, i.Manifest, t.substitutions()...), t.makeNoise(ctx, i, 1))
-	if err != nil {
+	for namespace, manifest := range i.manifests() {
+		if err := errors.Join(c.apply(ctx, namespace, "common"), c.apply(ctx, namespace, manifest, t.substitutions()...)); err != nil {
+			return err
+		}
+	}
+	if err := t.makeNoise(ctx, i, 1); err != nil {
 		return err
 	}
-	if err := c.kubectl(ctx, i.namespace, i.Ripe); err != nil {
+	if err := c.run(ctx, i.namespace, i.Ripe); err != nil {
 		return err
 	}
 	ripened := time.Now()
-	if _, err := programs.Output(exec.CommandContext(ctx, t.mcpres, "expose", "namespace/"+i.namespace, "--timeout=3m")); err != nil {
-		return err
+	for namespace := range i.manifests() {
+		if err := t.expose(ctx, "namespace/"+namespace); err != nil {
+			return err
+		}
 	}
-	if i.isChange() {
+	if i.Group != faults {
 		if err := t.change(ctx, i); err != nil {
 			return err
 		}
 		ripened, age = time.Now(), changeAge
 	}
+	if i.Group == outages {
+		age = outageAge
+	}
 	progress("Seeded %s in %s.", i.Name, i.namespace)
+	return sleep(ctx, age-time.Since(ripened))
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
-	case <-time.After(age - time.Since(ripened)):
+	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -116,15 +160,27 @@ func (t *trial) prepare(ctx context.Context, i *incident, age time.Duration) err
 // change makes an incident's change, with 25 harmless ones before it and 25 after.
 func (t *trial) change(ctx context.Context, i *incident) error {
 	recording := [][]string{{"wait", "mcpresource/namespace-changes", "--for=condition=Recording"}}
-	if err := t.cluster.kubectl(ctx, i.namespace, recording); err != nil {
-		return err
+	for namespace := range i.manifests() {
+		if err := t.cluster.run(ctx, namespace, recording); err != nil {
+			return err
+		}
 	}
-	return errors.Join(t.makeNoise(ctx, i, 2), t.cluster.kubectl(ctx, i.namespace, i.Change), t.makeNoise(ctx, i, 3))
+	if i.Group == outages {
+		if err := errors.Join(t.cluster.run(ctx, i.namespace, harmless), sleep(ctx, healthyTime)); err != nil {
+			return err
+		}
+	}
+	if i.DNSRule != "" {
+		if err := t.cluster.setDNSRule(ctx, i.DNSRule, true); err != nil {
+			return err
+		}
+	}
+	return errors.Join(t.makeNoise(ctx, i, 2), t.cluster.run(ctx, i.namespace, i.Change), t.makeNoise(ctx, i, 3))
 }
 
 // makeNoise writes one round of every team's objects, where a change is to be found among them.
 func (t *trial) makeNoise(ctx context.Context, i *incident, round int) (err error) {
-	if !i.isChange() {
+	if i.Group != changes && i.Group != outages {
 		return nil
 	}
 	for _, team := range teams {
@@ -134,5 +190,5 @@ func (t *trial) makeNoise(ctx context.Context, i *incident, round int) (err erro
 }
 
 func (t *trial) substitutions() []string {
-	return []string{"image: busybox", "image: " + strconv.Quote(t.image), "$NODE", strconv.Quote(t.node)}
+	return []string{"image: busybox", "image: " + strconv.Quote(t.image), "image: shop", "image: " + strconv.Quote(t.shopImage), "$NODE", strconv.Quote(t.node)}
 }

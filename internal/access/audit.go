@@ -2,14 +2,14 @@ package access
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"strconv"
 	"sync"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/registry"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/base/plainjson"
+	"github.com/mcpres/mcpres/internal/base/uri"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // event is what a caller asked for, as far as it is known.
@@ -21,7 +21,7 @@ type event struct {
 	// bytes and redactions are those of the content that was served.
 	bytes, redactions int
 
-	// query is a search's text or a log query's grep.
+	// query is a search's text, a log query's grep or PromQL.
 	query string
 	// searched counts the URIs that a search read, and shown names those that its result quotes.
 	searched int
@@ -69,22 +69,22 @@ func (g *Gate) audit(e *event, decision Code, reason string) {
 	buffer := auditBuffers.Get().(*[]byte)
 	defer auditBuffers.Put(buffer)
 	line := time.Now().AppendFormat(append((*buffer)[:0], `{"time":"`...), time.RFC3339Nano)
-	line = appendString(append(line, `","level":"INFO","msg":"audit","action":`...), e.action)
-	line = appendString(append(line, `,"decision":`...), string(decision))
-	line = appendString(append(line, `,"caller":`...), caller)
-	line = appendString(append(line, `,"address":`...), e.caller.address)
-	line = appendString(append(line, `,"uri":`...), shownURI)
-	line = appendString(append(line, `,"resource":`...), resource)
+	line = plainjson.AppendString(append(line, `","level":"INFO","msg":"audit","action":`...), e.action)
+	line = plainjson.AppendString(append(line, `,"decision":`...), string(decision))
+	line = plainjson.AppendString(append(line, `,"caller":`...), caller)
+	line = plainjson.AppendString(append(line, `,"address":`...), e.caller.address)
+	line = plainjson.AppendString(append(line, `,"uri":`...), shownURI)
+	line = plainjson.AppendString(append(line, `,"resource":`...), resource)
 	line = strconv.AppendInt(append(line, `,"bytes":`...), int64(e.bytes), 10)
 	line = strconv.AppendInt(append(line, `,"redactions":`...), int64(e.redactions), 10)
 	if credential != "" {
-		line = appendString(append(line, `,"credential":`...), credential)
+		line = plainjson.AppendString(append(line, `,"credential":`...), credential)
 	}
 	if reason != "" {
-		line = appendString(append(line, `,"reason":`...), reason)
+		line = plainjson.AppendString(append(line, `,"reason":`...), reason)
 	}
 	if e.query != "" {
-		line = appendString(append(line, `,"query":`...), g.callersText(e.query))
+		line = plainjson.AppendString(append(line, `,"query":`...), g.callersText(e.query))
 	}
 	if e.action == actionSearch && decision == allowed {
 		line = strconv.AppendInt(append(line, `,"searched":`...), int64(e.searched), 10)
@@ -93,7 +93,7 @@ func (g *Gate) audit(e *event, decision Code, reason string) {
 			if i > 0 {
 				line = append(line, ',')
 			}
-			line = appendString(line, g.callersText(shown))
+			line = plainjson.AppendString(line, g.callersText(shown))
 		}
 		line = append(line, ']')
 	}
@@ -109,15 +109,4 @@ func (g *Gate) callersText(text string) string {
 	}
 	text, _ = g.redactor.Text(text)
 	return text
-}
-
-// appendString appends text as a JSON string.
-func appendString(line []byte, text string) []byte {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted, _ := json.Marshal(text) // A string always encodes.
-			return append(line, quoted...)
-		}
-	}
-	return append(append(append(line, '"'), text...), '"')
 }

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/base/failure"
 )
 
 // Code is the kind of a refusal. It is the decision in the audit log, and the reason in the metrics.

@@ -8,12 +8,12 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/metrics"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/base/metrics"
+	"github.com/mcpres/mcpres/internal/base/uri"
 	"github.com/mcpres/mcpres/internal/notify"
 	"github.com/mcpres/mcpres/internal/redact"
-	"github.com/mcpres/mcpres/internal/registry"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // Options configure a Gate.

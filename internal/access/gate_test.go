@@ -14,8 +14,8 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/gatetest"
 )
@@ -154,11 +154,11 @@ func TestASearchGoesInOrderAndWritesOneLine(t *testing.T) {
 		r.Apply("shop", "unlisted", spec{URI: "mcp://shop/u/{n}"}, gatetest.NewSource(""))
 		r.Apply("shop", "stuck", spec{}, hanging{gatetest.NewSource("")})
 		r.Serve("bank", "hidden", "text")
-		r.Rights.Grant("ada", "shop", "")
+		r.Permissions.Grant("ada", "shop", "")
 		synctest.Wait()
 
 		var visited []string
-		omitted, err := r.Gate.Search(t.Context(), r.Caller("ada"), "password=hunter22", func(uri string, reading access.Reading) (shown, more bool) {
+		omitted, err := r.Gate.Search(t.Context(), r.Caller("ada"), "", "password=hunter22", func(uri string, reading access.Reading) (shown, more bool) {
 			visited = append(visited, strings.TrimPrefix(uri, "mcp://shop/"))
 			return reading.Data == "b", true
 		})
@@ -244,7 +244,7 @@ func cachedRead(t testing.TB, uri string) func() {
 	r.Apply("shop", "pages", spec{URI: "pages://shop/{kind}/{name}"}, gatetest.NewSource("text"))
 	// As long as a ServiceAccount's.
 	token := auth.Token("ada " + strings.Repeat("t", 1000))
-	r.Rights.Grant("ada", "shop", "")
+	r.Permissions.Grant("ada", "shop", "")
 	return func() {
 		caller, done, err := r.Gate.Admit(t.Context(), token, "192.0.2.1")
 		if err == nil {

@@ -8,8 +8,8 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/mcpres/mcpres/internal/registry"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/base/uri"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // Listed is an entry of a list: a concrete URI or a template.
@@ -48,11 +48,11 @@ func (g *Gate) List(ctx context.Context, caller Caller, cursor string) (iter.Seq
 		decoded, err := base64.StdEncoding.DecodeString(cursor)
 		parts := strings.SplitN(string(decoded), " ", 3)
 		if err != nil || len(parts) != 3 {
-			return nil, g.refuse(ctx, event{caller: caller, action: "list"}, &Error{Code: Invalid, Message: "the cursor is not one that a list returned; start again without it"})
+			return nil, g.refuse(ctx, event{caller: caller, action: "list"}, &Error{Code: Invalid, Message: "the cursor is not valid; list again without it"})
 		}
 		after = position{registry.Key{Namespace: parts[0], Name: parts[1]}, parts[2]}
 	}
-	seen, err := g.look(ctx, event{caller: caller, action: "list"})
+	seen, err := g.visible(ctx, event{caller: caller, action: "list"})
 	return seen.after(after), err
 }
 
@@ -80,7 +80,7 @@ func (v view) after(after position) iter.Seq[Listed] {
 // Complete returns the values of a template's variable that start with typed, in any letter case,
 // given the values already chosen. A template that the caller may not see has none.
 func (g *Gate) Complete(ctx context.Context, caller Caller, template, variable, typed string, chosen map[string]string) ([]string, error) {
-	seen, err := g.look(ctx, event{caller: caller, action: "complete"})
+	seen, err := g.visible(ctx, event{caller: caller, action: "complete"})
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ type Limits struct {
 	// Rate is in requests a second. A burst may be twice that.
 	Rate float64
 	// The rest are how many may be open at once.
-	Requests, Sessions, Streams, Subscriptions int
+	Requests, Sessions, Streams, Subscriptions, Queries int
 }
 
 // Holding is a kind of thing that a caller keeps open.
@@ -28,10 +28,11 @@ const (
 	Session
 	Stream
 	subscription
+	promQuery
 	holdings
 )
 
-var holdingNames = [holdings]string{"requests", "sessions", "streams", "subscriptions"}
+var holdingNames = [holdings]string{"requests", "sessions", "streams", "subscriptions", "queries"}
 
 // Payload is a kind of data whose bytes are limited. Counting requests does not bound memory well enough:
 // each may hold a megabyte of body, or sixteen of a reply that its client does not read.
@@ -76,7 +77,7 @@ type usage struct {
 
 func newQuotas(limits Limits) *quotas {
 	return &quotas{
-		rate: rate.Limit(limits.Rate), most: [holdings]int{limits.Requests, limits.Sessions, limits.Streams, limits.Subscriptions},
+		rate: rate.Limit(limits.Rate), most: [holdings]int{limits.Requests, limits.Sessions, limits.Streams, limits.Subscriptions, limits.Queries},
 		usage: map[string]*usage{},
 	}
 }
@@ -115,7 +116,7 @@ func (g *Gate) HoldBytes(ctx context.Context, caller Caller, what Payload, bytes
 		waitCtx, cancel := context.WithTimeout(ctx, payloadWait)
 		defer cancel()
 		if held.Acquire(waitCtx, size) != nil {
-			message := fmt.Sprintf("at the limit of %d MiB in %s under way; finish some first", payloadLimits[what]>>20, payloadNames[what])
+			message := fmt.Sprintf("at the limit of %d MiB in %s in progress; wait for some to finish", payloadLimits[what]>>20, payloadNames[what])
 			return nil, g.Refuse(ctx, caller, &Error{Code: RateLimited, Message: message})
 		}
 	}
@@ -155,15 +156,11 @@ func (q *quotas) hold(caller string, what Holding) (release func(), err error) {
 		return nil, &Error{Code: RateLimited, Message: fmt.Sprintf("at the limit of %d open %s (--max-%[2]s); close some first", q.most[what], holdingNames[what])}
 	}
 	u.open[what]++
-	held := true
-	return func() {
+	return sync.OnceFunc(func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
-		if held {
-			held = false
-			u.open[what]--
-		}
-	}, nil
+		u.open[what]--
+	}), nil
 }
 
 // of needs mu.

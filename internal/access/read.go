@@ -1,11 +1,12 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
-	"github.com/mcpres/mcpres/internal/content"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/resource/content"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -26,7 +27,7 @@ func (g *Gate) Read(ctx context.Context, caller Caller, rawURI string) (Reading,
 
 // Query asks the source at a URI for a part of its data. The answer is redacted, and not cached.
 func (g *Gate) Query(ctx context.Context, caller Caller, rawURI string, query source.Query) (Reading, error) {
-	return g.auditedRead(ctx, event{caller: caller, action: "query", uri: rawURI, query: query.Grep}, &query)
+	return g.auditedRead(ctx, event{caller: caller, action: "query", uri: rawURI, query: cmp.Or(query.Grep, query.PromQL)}, &query)
 }
 
 func (g *Gate) auditedRead(ctx context.Context, e event, query *source.Query) (Reading, error) {
@@ -51,11 +52,19 @@ func (g *Gate) read(ctx context.Context, e *event, query *source.Query) (Reading
 			return Reading{}, err
 		}
 		reading := Reading{Entry: target.Entry}
+		release := func() {}
+		// A fixed query counts too, since each value of a parameter makes a new one.
+		if metrics := target.Entry.Spec.Source.Metrics; metrics != nil && (query != nil || metrics.Query != "") {
+			if release, err = g.quotas.hold(e.caller.Name, promQuery); err != nil {
+				return Reading{}, err
+			}
+		}
 		if query == nil {
 			reading.Content, err = g.notifier.Read(ctx, target)
 		} else {
 			reading.Content, err = g.registry.Query(ctx, target, *query)
 		}
+		release()
 		switch {
 		case err == nil:
 			if reading.Redactions > 0 {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 const (
@@ -35,16 +35,16 @@ type Omitted struct {
 	Unvisited int
 }
 
-// Search reads the URIs that the caller may read, until visit wants no more. visit also reports whether
+// Search reads the URIs that the caller may read, in one namespace or all, until visit wants no more. visit also reports whether
 // the caller is shown anything of the URI. One audit line has the query and those URIs.
-func (g *Gate) Search(ctx context.Context, caller Caller, query string, visit func(uri string, reading Reading) (shown, more bool)) (Omitted, error) {
+func (g *Gate) Search(ctx context.Context, caller Caller, namespace, query string, visit func(uri string, reading Reading) (shown, more bool)) (Omitted, error) {
 	e := event{caller: caller, action: actionSearch, query: query}
-	seen, err := g.look(ctx, e)
+	seen, err := g.visible(ctx, e)
 	if err != nil {
 		return Omitted{}, err
 	}
 	defer g.audit(&e, allowed, "")
-	uris, omitted := seen.searchOrder()
+	uris, omitted := seen.searchOrder(namespace)
 	ctx, cancel := context.WithTimeout(ctx, SearchTime)
 	defer cancel()
 
@@ -74,11 +74,12 @@ func (g *Gate) Search(ctx context.Context, caller Caller, query string, visit fu
 
 // searchOrder returns the URIs to search, so that a search that runs out of time has covered the most:
 // problems first, and logs, which each need a fetch, last.
-func (v view) searchOrder() (uris []string, omitted Omitted) {
+func (v view) searchOrder(namespace string) (uris []string, omitted Omitted) {
 	var problems, others, logs [][]registry.Instance
 	for _, section := range v {
 		for _, item := range section.Items {
 			switch entry := item.Entry; {
+			case namespace != "" && section.Namespace != namespace:
 			case entry.Type == v1alpha1.SourceTypeWorkload:
 				omitted.Views += len(item.Instances)
 			case entry.Remote():

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // parallelReviews bounds the namespaces that one list asks about at once, and the names in each.
@@ -27,8 +27,8 @@ func (v view) digest() uint64 {
 	return max(sum, 1)
 }
 
-// look returns what the caller may see now, on their request.
-func (g *Gate) look(ctx context.Context, e event) (view, error) {
+// visible returns what the caller may see now, on their request.
+func (g *Gate) visible(ctx context.Context, e event) (view, error) {
 	seen, err := (&viewer{gate: g, caller: e.caller}).view(ctx, g.registry.Catalog(ctx))
 	if err != nil {
 		return nil, g.refuse(ctx, e, err)

@@ -13,7 +13,7 @@ import (
 // missing from the start is waited for; one that goes missing is an error. It calls waiting once, before
 // it first blocks.
 func (g *Gate) WaitFor(ctx context.Context, caller Caller, rawURI, version string, waiting func()) (last Reading, changed bool, err error) {
-	// A read that has begun outlasts ctx's deadline, so that a wait of no time still reports the version.
+	// A read that has begun continues past ctx's deadline, so that a wait of no time still reports the version.
 	// It does end if the caller hangs up.
 	readCtx, stopReads := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopReads()

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/internal/notify"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // This file holds what package subscribe needs of the gate.

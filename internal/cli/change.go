@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,65 +9,62 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 )
 
-// describeChange returns what watch prints when last, which is nil at first, has become current.
-// gap reports that a log has no line in common with what it was.
-func describeChange(address string, last, current *content) (text string, gap bool) {
+// describeChange returns what watch prints when last, which is nil at first, has become current. The
+// notes are for standard error.
+func describeChange(address string, last, current *content) (text string, notes []string) {
 	switch {
 	case current.Blob != nil:
-		return "(" + current.summary() + ")\n", false
+		return "(" + current.summary() + ")\n", nil
 	case last == nil || last.Blob != nil:
-		return endLine(current.Text), false
+		return endLine(current.Text), nil
 	case current.Meta.Source == v1alpha1.SourceTypePodLogs:
-		return newLines(last.Text, current.Text)
+		return newLines(last, current)
 	}
-	return udiff.Unified(address, address, last.Text, current.Text), false
+	return udiff.Unified(address, address, last.Text, current.Text), nil
 }
 
-// newLines returns the lines that a later window on a log adds to an earlier one.
-func newLines(before, after string) (added string, gap bool) {
+const noOverlap = "no earlier line is left in the log, so some may be missing here"
+
+// newLines returns the lines and the notes that a later window on a log adds to an earlier one.
+func newLines(before, after *content) (added string, notes []string) {
 	old, oldNotes := splitLog(before)
 	current, notes := splitLog(after)
-	fresh := without(notes, oldNotes)
-
+	notes = without(notes, oldNotes, whole, whole)
 	// Usually the window has slid. Position, not text, then tells which of equal lines are new.
 	for start := range old {
 		if kept := old[start:]; len(kept) <= len(current) && slices.Equal(kept, current[:len(kept)]) {
-			return strings.Join(append(fresh, current[len(kept):]...), ""), false
+			return strings.Join(current[len(kept):], ""), notes
 		}
 	}
 	// Else the lines of a slower pod were merged in between, or a pod came or went.
-	unseen := without(current, old)
-	return strings.Join(append(fresh, unseen...), ""), len(old) > 0 && len(current) > 0 && len(unseen) == len(current)
-}
-
-// splitLog parts the lines that were logged from those in which mcpres says what it left out.
-func splitLog(text string) (lines, notes []string) {
-	for line := range strings.Lines(endLine(text)) {
-		switch {
-		case strings.HasPrefix(line, "[mcpres: showing "):
-			// It says that older lines exist, and a watch has printed those.
-		case strings.HasPrefix(line, "[mcpres: "), strings.HasPrefix(line, "[truncated to the newest "): // The second is an older operator's.
-			notes = append(notes, line)
-		default:
-			lines = append(lines, line)
-		}
+	unseen, gone := without(current, old, whole, whole), without(old, current, whole, whole)
+	// Lines are labelled only while a log has several containers, so a line may have gained or lost a word.
+	unseen = without(without(unseen, gone, afterFirstWord, whole), gone, whole, afterFirstWord)
+	if len(old) > 0 && len(current) > 0 && len(unseen) == len(current) {
+		notes = append(notes, noOverlap)
 	}
-	return lines, notes
+	return strings.Join(unseen, ""), notes
 }
 
-// streamPrefix starts every line while a log has several streams, as it does during a rollout.
-var streamPrefix = regexp.MustCompile(`^\[[-.a-z0-9]+/[-a-z0-9]+\] `)
+// splitLog separates the lines that were logged from those in which mcpres says what it left out.
+func splitLog(log *content) (lines, notes []string) {
+	all := slices.Collect(strings.Lines(endLine(log.Text)))
+	count := min(max(log.Meta.NoteLines, 0), len(all))
+	return all[count:], all[:count]
+}
 
-// without returns lines, less one occurrence for each line of seen, whatever their stream.
-func without(lines, seen []string) []string {
+func whole(line string) string { return line }
+
+func afterFirstWord(line string) string { return line[strings.IndexByte(line, ' ')+1:] }
+
+// without returns lines, less one occurrence for each line of seen. The functions give the parts to compare.
+func without(lines, seen []string, ofLine, ofSeen func(string) string) (rest []string) {
 	count := map[string]int{}
 	for _, line := range seen {
-		count[streamPrefix.ReplaceAllString(line, "")]++
+		count[ofSeen(line)]++
 	}
-	var rest []string
 	for _, line := range lines {
-		text := streamPrefix.ReplaceAllString(line, "")
-		if count[text]--; count[text] < 0 {
+		if count[ofLine(line)]--; count[ofLine(line)] < 0 {
 			rest = append(rest, line)
 		}
 	}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/cli/endpoint"
 )
 
@@ -79,7 +78,7 @@ the assistant stays with this cluster when you switch to another.`,
 		if !serverName.MatchString(*name) {
 			return errors.New("--name may hold only letters, digits, '-' and '_'")
 		}
-		settings, err := client.settings(target, cmd.Flags())
+		settings, err := client.settings(target, cmd)
 		if err != nil {
 			return err
 		}
@@ -103,7 +102,8 @@ func findClient(typed string) (mcpClient, bool) {
 	return mcpClient{}, false
 }
 
-func (c mcpClient) settings(target *target, flags *pflag.FlagSet) (serverSettings, error) {
+func (c mcpClient) settings(target *target, cmd *cobra.Command) (serverSettings, error) {
+	flags := cmd.Flags()
 	if o := target.places[0].endpoint; !target.several() && o.URL != "" && o == (endpoint.Options{URL: o.URL}) && !c.desktop {
 		url, err := endpoint.ParseURL(o.URL)
 		return serverSettings{Type: c.httpType, URL: url}, err
@@ -113,7 +113,7 @@ func (c mcpClient) settings(target *target, flags *pflag.FlagSet) (serverSetting
 	if err != nil {
 		return serverSettings{}, err
 	}
-	settings := serverSettings{Type: c.stdioType, Args: args}
+	settings := serverSettings{Type: c.stdioType, Args: args, Env: map[string]string{}}
 	inKubeconfig := slices.DeleteFunc(slices.Clone(target.places), func(p place) bool { return !needsKubeconfig(p.endpoint) })
 	if settings.Command, err = c.command(); err != nil || len(inKubeconfig) == 0 {
 		return settings, err
@@ -131,7 +131,7 @@ func (c mcpClient) settings(target *target, flags *pflag.FlagSet) (serverSetting
 		}
 	}
 	// With files, a namespace would leave out those of the others.
-	if target.local.enabled && !target.several() && !flags.Changed(clientcmd.FlagNamespace) && !flags.Changed("filename") {
+	if target.local.enabled && !target.several() && !flags.Changed(clientcmd.FlagNamespace) && !flags.Changed("filename") && !allNamespaces(cmd) {
 		namespace, err := target.kube.namespace()
 		if err != nil {
 			return serverSettings{}, err
@@ -146,9 +146,20 @@ func (c mcpClient) settings(target *target, flags *pflag.FlagSet) (serverSetting
 				return serverSettings{}, err
 			}
 		}
-		settings.Env = map[string]string{clientcmd.RecommendedConfigPathEnvVar: strings.Join(files, string(filepath.ListSeparator))}
+		settings.Env[clientcmd.RecommendedConfigPathEnvVar] = strings.Join(files, string(filepath.ListSeparator))
+	}
+	// A plugin is found on the PATH, and so are the programs that it runs, such as gcloud.
+	if c.desktop && slices.ContainsFunc(inKubeconfig, place.runsPlugin) {
+		directories := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(directory string) bool { return !filepath.IsAbs(directory) })
+		settings.Env["PATH"] = strings.Join(directories, string(filepath.ListSeparator))
 	}
 	return settings, nil
+}
+
+// runsPlugin reports whether the credential comes from a program that the kubeconfig names.
+func (p place) runsPlugin() bool {
+	config, _, err := p.kube.load()
+	return err == nil && config.ExecProvider != nil
 }
 
 // command prefers the bare name, which works for everyone who shares a project's settings.
@@ -179,7 +190,8 @@ func connectArguments(flags *pflag.FlagSet, several bool) ([]string, error) {
 				return
 			case clientcmd.FlagBearerToken, clientcmd.FlagPassword:
 				failures = append(failures, fmt.Errorf("--%s would put a credential in the client's settings; keep it in the kubeconfig", flag.Name))
-			case flagTokenFile, flagCAFile, clientcmd.RecommendedConfigPathFlag, clientcmd.FlagCAFile, clientcmd.FlagCertFile, clientcmd.FlagKeyFile:
+			case flagTokenFile, flagCAFile, clientcmd.RecommendedConfigPathFlag, clientcmd.FlagCAFile, clientcmd.FlagCertFile, clientcmd.FlagKeyFile,
+				"prometheus-token-file", "prometheus-password-file", "prometheus-ca-file":
 				path := value
 				if several && flag.Name != clientcmd.RecommendedConfigPathFlag {
 					_, path = cutCluster(value)
@@ -193,26 +205,15 @@ func connectArguments(flags *pflag.FlagSet, several bool) ([]string, error) {
 	return args, errors.Join(failures...)
 }
 
+// printTOML relies on JSON's strings and arrays of strings being TOML's too.
 func printTOML(w io.Writer, table string, settings serverSettings) error {
-	var text bytes.Buffer
-	// JSON's strings and arrays of strings are also TOML's.
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	var failures []error
-	set := func(key string, value any) {
-		text.WriteString(key + " = ")
-		failures = append(failures, encoder.Encode(value))
-	}
-	fmt.Fprintf(&text, "[%s]\n", table)
+	text := fmt.Sprintf("command = %s\nargs = %s\n", plainjson.Encode(settings.Command), plainjson.Encode(settings.Args))
 	if settings.URL != "" {
-		set("url", settings.URL)
-	} else {
-		set("command", settings.Command)
-		set("args", settings.Args)
+		text = fmt.Sprintf("url = %s\n", plainjson.Encode(settings.URL))
 	}
 	for name, value := range settings.Env {
-		set("env."+name, value)
+		text += fmt.Sprintf("env.%s = %s\n", name, plainjson.Encode(value))
 	}
-	_, err := w.Write(text.Bytes())
-	return errors.Join(append(failures, err)...)
+	_, err := fmt.Fprintf(w, "[%s]\n%s", table, text)
+	return err
 }

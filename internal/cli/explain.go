@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,8 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/uri"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // explainTimeout bounds how long a failure is held back for the sake of advice.
@@ -25,9 +28,17 @@ const explainTimeout = 5 * time.Second
 // The server must not tell absent from forbidden, but that user may be allowed to know.
 func (t *target) explain(ctx context.Context, address string, err error) error {
 	refusal, ok := errors.AsType[*rpc.Error](err)
+	typed := address
 	p, address, found := t.placeOf(address)
 	if !ok || !found {
 		return err
+	}
+	var near neighbours
+	if notFound(refusal) {
+		near = t.neighboursOf(ctx, typed)
+	}
+	if advice := report.DidYouMean(path.Base(typed), near.names); advice != "" && !near.emptyHost {
+		err = fmt.Errorf("%w\n%s", err, advice)
 	}
 	if t.local.enabled && notFound(refusal) {
 		return fmt.Errorf("%w\nSee what can be read: mcpres list --local, with the same flags", err)
@@ -37,7 +48,7 @@ func (t *target) explain(ctx context.Context, address string, err error) error {
 	var resource *v1alpha1.McpResource
 	// A cluster that is known only by its URL has no context to ask.
 	if !t.several() || p.kube.overrides.CurrentContext != "" {
-		resource = p.kube.declarer(ctx, address)
+		resource = p.kube.matchingResource(ctx, address)
 	}
 	if resource != nil {
 		if why := whyNotReady(resource); why != "" {
@@ -47,7 +58,9 @@ func (t *target) explain(ctx context.Context, address string, err error) error {
 	switch {
 	case !notFound(refusal):
 		return err
-	case resource == nil:
+	case resource == nil && near.emptyHost && !invalidNamespace(uri.Host(address)):
+		return fmt.Errorf("%w\n%s\nSee what can be read: mcpres list", err, t.exposeAdvice(uri.Host(address)))
+	case resource == nil, near.offered:
 		return fmt.Errorf("%w\nSee what can be read: mcpres list", err)
 	case p.endpoint.ServiceAccount == "" && p.endpoint.TokenFile == "":
 		return fmt.Errorf("%w\nThe McpResource %s is Ready. See what it offers: mcpres list -n %s\n"+
@@ -64,12 +77,46 @@ func (t *target) explain(ctx context.Context, address string, err error) error {
 		err, client.ObjectKeyFromObject(resource), strings.ReplaceAll(account, ":", "-"), resource.Namespace, account)
 }
 
+// exposeAdvice is for a namespace, or "" for all, of which the caller may read nothing.
+func (t *target) exposeAdvice(namespace string) string {
+	if t.local.enabled {
+		return "See what can be read: mcpres list --local, with the same flags"
+	}
+	return fmt.Sprintf("Run `mcpres expose namespace/%s`, or add --local to read with your own permissions and no install", cmp.Or(namespace, "NAME"))
+}
+
+// neighbours is what the caller's own list has near a URI.
+type neighbours struct {
+	// names are the last segments of the URIs that differ from it only there.
+	names []string
+	// offered says that the list has a template that matches, so the caller lacks no permission.
+	offered bool
+	// emptyHost says that the list has nothing with the URI's host.
+	emptyHost bool
+}
+
+func (t *target) neighboursOf(ctx context.Context, address string) neighbours {
+	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
+	defer cancel()
+	listed, unanswered, err := fetchListing(ctx, t.server)
+	near, parent := neighbours{emptyHost: err == nil && len(unanswered) == 0}, address[:strings.LastIndexByte(address, '/')+1]
+	for _, e := range slices.Concat(listed.Resources, listed.Templates) {
+		near.emptyHost = near.emptyHost && uri.Host(e.URI+e.Template) != uri.Host(address)
+		if name, found := strings.CutPrefix(e.URI, parent); found && !strings.Contains(name, "/") {
+			near.names = append(near.names, name)
+		} else if template, err := uri.Parse(e.Template); err == nil && !near.offered {
+			_, near.offered = template.Match(address)
+		}
+	}
+	return near
+}
+
 func notFound(refusal *rpc.Error) bool {
 	return refusal.Code == mcp.INVALID_PARAMS || refusal.Code == mcp.RESOURCE_NOT_FOUND
 }
 
-// declarer returns the McpResource that best matches a URI, of those that the user can see, or nil.
-func (k *kubeFlags) declarer(ctx context.Context, address string) *v1alpha1.McpResource {
+// matchingResource returns the McpResource that best matches a URI, of those that the user can see, or nil.
+func (k *kubeFlags) matchingResource(ctx context.Context, address string) *v1alpha1.McpResource {
 	address, err := uri.Normalize(address)
 	if err != nil {
 		return nil
@@ -113,7 +160,7 @@ func bestMatch(resources []v1alpha1.McpResource, address string) *v1alpha1.McpRe
 	return best
 }
 
-// readiness returns the Ready condition, or nil if the operator has not yet judged this spec.
+// readiness returns the Ready condition, or nil if the operator has not yet reconciled this spec.
 func readiness(resource *v1alpha1.McpResource) *metav1.Condition {
 	if resource.Status.ObservedGeneration != resource.Generation {
 		return nil
@@ -126,7 +173,7 @@ func whyNotReady(resource *v1alpha1.McpResource) string {
 	key := client.ObjectKeyFromObject(resource)
 	switch ready := readiness(resource); {
 	case ready == nil:
-		return fmt.Sprintf("The operator has not yet looked at the McpResource %s.\n"+
+		return fmt.Sprintf("The operator has not yet reconciled the McpResource %s.\n"+
 			"Check that it runs: kubectl get pods -A -l app.kubernetes.io/name=mcpres", key)
 	case ready.Status != metav1.ConditionTrue:
 		return fmt.Sprintf("The McpResource %s is not Ready (%s): %s\nSee more: kubectl describe mcpr %s -n %s",

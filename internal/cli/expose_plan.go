@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,40 +10,44 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/cli/expose"
-	"github.com/mcpres/mcpres/internal/kubekind"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/discover"
+	"github.com/mcpres/mcpres/internal/resource/expose"
 )
 
-const subjectForms = "configmap/NAME, secret/NAME or deployment/NAME, or likewise a statefulset, daemonset, cronjob or namespace"
+const subjectForms = "configmap/NAME, secret/NAME or deployment/NAME, or likewise a statefulset, daemonset, cronjob or namespace, or cluster"
 
 // exposable holds the kinds that expose takes, each with kubectl's short name for it.
-var exposable = map[kubekind.Kind]string{
-	kubekind.Namespace: "ns", kubekind.ConfigMap: "cm", kubekind.Secret: "secret",
-	kubekind.Deployment: "deploy", kubekind.StatefulSet: "sts", kubekind.DaemonSet: "ds", kubekind.CronJob: "cj",
+var exposable = map[kube.Kind]string{
+	kube.Namespace: "ns", kube.ConfigMap: "cm", kube.Secret: "secret",
+	kube.Deployment: "deploy", kube.StatefulSet: "sts", kube.DaemonSet: "ds", kube.CronJob: "cj",
 }
 
 // exposableKind knows kubectl's spellings, such as deploy, Deployment and deployments.apps.
-func exposableKind(spelling string) (kubekind.Kind, bool) {
+func exposableKind(spelling string) (kube.Kind, bool) {
 	name, group, grouped := strings.Cut(strings.ToLower(spelling), ".")
 	for kind, short := range exposable {
 		if slices.Contains([]string{short, kind.Lower(), kind.Resource.Resource}, name) && (!grouped || group == kind.Resource.Group) {
 			return kind, true
 		}
 	}
-	return kubekind.Kind{}, false
+	return kube.Kind{}, false
 }
 
-func groupVersionKind(kind kubekind.Kind) schema.GroupVersionKind {
+func groupVersionKind(kind kube.Kind) schema.GroupVersionKind {
 	return kind.Resource.GroupVersion().WithKind(kind.Name)
 }
 
@@ -51,7 +56,7 @@ func (e *exposer) completeSubject(cmd *cobra.Command, _ []string, typed string) 
 	if kind, ok := exposableKind(spelling); ok && hasSlash {
 		return e.kube.names(cmd.Context(), groupVersionKind(kind), spelling+"/"), cobra.ShellCompDirectiveNoFileComp
 	}
-	var prefixes []string
+	prefixes := []string{theCluster.name}
 	for kind := range exposable {
 		prefixes = append(prefixes, kind.Lower()+"/")
 	}
@@ -59,34 +64,64 @@ func (e *exposer) completeSubject(cmd *cobra.Command, _ []string, typed string) 
 	return prefixes, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
+// theCluster stands for the platform. Its McpResources go into kube-system.
+var theCluster = subject{name: "cluster"}
+
 // subject is an object to expose.
 type subject struct {
-	kind kubekind.Kind
+	kind kube.Kind
 	name string
 }
 
 // parseSubjects reads KIND/NAME..., or KIND NAME... as kubectl does.
 func parseSubjects(args []string) ([]subject, error) {
-	prefix := ""
-	if len(args) > 1 && !strings.Contains(args[0], "/") {
+	prefix, isCluster := "", func(arg string) bool { return strings.EqualFold(strings.TrimSpace(arg), theCluster.name) }
+	if len(args) > 1 && !strings.Contains(args[0], "/") && !isCluster(args[0]) {
 		prefix, args = args[0]+"/", args[1:]
 	}
 	var subjects []subject
 	for _, arg := range args {
+		if isCluster(prefix + arg) {
+			subjects = append(subjects, theCluster)
+			continue
+		}
 		spelling, name, _ := strings.Cut(prefix+strings.TrimSpace(arg), "/")
 		kind, ok := exposableKind(spelling)
 		if !ok || name == "" {
 			return nil, fmt.Errorf("cannot expose %q: it must be %s", prefix+arg, subjectForms)
 		}
-		if kind != kubekind.Namespace && len(validation.IsDNS1123Subdomain(name)) > 0 {
-			return nil, fmt.Errorf("%q is no %s's name: one has up to 253 lower-case letters, digits, '-' and '.'", name, kind.Name)
+		if kind != kube.Namespace && len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return nil, fmt.Errorf("%q is not a valid %s name: use up to 253 lower-case letters, digits, '-' and '.'", name, kind.Name)
 		}
 		subjects = append(subjects, subject{kind: kind, name: name})
 	}
 	return subjects, nil
 }
 
-func (e *exposer) plan(ctx context.Context, subjects []subject) (all expose.Plan, err error) {
+// listNamespaces returns the subjects of --all-namespaces.
+func (e *exposer) listNamespaces(ctx context.Context) (subjects []subject, err error) {
+	selector, err := labels.Parse(e.namespaceSelector.typed)
+	if err = cmp.Or(err, e.connect()); err != nil {
+		return nil, err
+	}
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(groupVersionKind(kube.Namespace))
+	if err := e.client.List(ctx, &list, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+		return nil, err
+	}
+	for _, namespace := range list.Items {
+		if namespace.DeletionTimestamp == nil {
+			subjects = append(subjects, subject{kind: kube.Namespace, name: namespace.Name})
+		}
+	}
+	if len(subjects) == 0 {
+		return nil, fmt.Errorf("no namespace matches %s\nTo see their labels: kubectl get namespaces --show-labels", selector)
+	}
+	return subjects, nil
+}
+
+// plan returns a job for each namespace. It writes nothing, so a misspelt name stops the whole command.
+func (e *exposer) plan(ctx context.Context, subjects []subject) (all []*job, err error) {
 	for _, subject := range subjects {
 		namespace, err := e.namespaceOf(subject)
 		if err != nil {
@@ -94,15 +129,21 @@ func (e *exposer) plan(ctx context.Context, subjects []subject) (all expose.Plan
 		}
 		plan, err := e.planFor(ctx, namespace, subject)
 		switch {
-		case apierrors.IsNotFound(err) && subject.kind == kubekind.Namespace:
-			return all, fmt.Errorf("there is no namespace %s\nLook for it: kubectl get namespaces", namespace)
+		case apierrors.IsNotFound(err) && subject.kind == kube.Namespace:
+			return all, fmt.Errorf("namespace %s was not found\nTo list them: kubectl get namespaces", namespace)
 		case apierrors.IsNotFound(err):
-			return all, fmt.Errorf("there is no %s %s in the namespace %s\nLook for it: kubectl get %s -A",
+			return all, fmt.Errorf("the %s %s was not found in namespace %s\nTo find it: kubectl get %s -A",
 				subject.kind.Name, subject.name, namespace, subject.kind.Lower())
 		case err != nil:
 			return all, err
 		}
-		all.Join(plan)
+		at := slices.IndexFunc(all, func(j *job) bool { return j.namespace == namespace })
+		if at < 0 {
+			at, all = len(all), append(all, &job{namespace: namespace, outcomes: map[outcome]int{}})
+		}
+		all[at].whole = all[at].whole || subject.kind == kube.Namespace
+		all[at].platform = all[at].platform || subject == theCluster
+		all[at].plan.Join(plan)
 	}
 	return all, nil
 }
@@ -110,68 +151,108 @@ func (e *exposer) plan(ctx context.Context, subjects []subject) (all expose.Plan
 // namespaceOf returns where a subject's McpResources go, unless the flags do not fit the subject.
 func (e *exposer) namespaceOf(subject subject) (namespace string, err error) {
 	switch flag := e.kube.overrides.Context.Namespace; {
-	case subject.kind != kubekind.Namespace && e.selector != nil:
+	case subject.kind != kube.Namespace && e.kinds != nil:
+		return "", errors.New("--kinds is only for namespace/NAME")
+	case subject.kind != kube.Namespace && e.selector.parsed != nil:
 		return "", errors.New("--selector is only for namespace/NAME")
-	case subject.kind != kubekind.Namespace:
+	case subject == theCluster && flag != "" && flag != metav1.NamespaceSystem:
+		return "", errors.New("the cluster's McpResources go into kube-system; leave out --namespace")
+	case subject == theCluster:
+		namespace = metav1.NamespaceSystem
+	case subject.kind != kube.Namespace:
 		namespace, err = e.kube.namespace()
 	case flag != "" && flag != subject.name:
-		return "", fmt.Errorf("namespace/%s and --namespace %s disagree", subject.name, flag)
+		return "", fmt.Errorf("namespace/%s does not match --namespace %s", subject.name, flag)
 	default:
 		namespace = subject.name
 	}
-	if err == nil && len(validation.IsDNS1123Label(namespace)) > 0 {
-		err = fmt.Errorf("%q is no namespace's name: one has up to 63 lower-case letters, digits and '-'", namespace)
-	}
-	return namespace, err
+	return namespace, cmp.Or(err, checkNamespace(namespace))
 }
 
 func (e *exposer) planFor(ctx context.Context, namespace string, subject subject) (expose.Plan, error) {
+	if subject == theCluster {
+		if e.dryRun.value == dryRunClient {
+			return expose.Cluster(e.without), nil
+		}
+		return expose.Cluster(e.without), e.connect()
+	}
 	key := client.ObjectKey{Namespace: namespace, Name: subject.name}
 	single := expose.ConfigMap
 	switch subject.kind {
-	case kubekind.Namespace:
+	case kube.Namespace:
 		err := e.checkExists(ctx, subject.kind, client.ObjectKey{Name: namespace})
 		// Someone who works in one namespace often may not get it.
 		if apierrors.IsForbidden(err) {
 			err = nil
 		}
-		return expose.Namespace(namespace, e.selector, e.without), err
-	case kubekind.Secret:
+		plan := expose.Namespace(namespace, e.selector.parsed, e.withoutFor(ctx, namespace))
+		if err == nil {
+			err = e.addCustomKinds(ctx, namespace, plan)
+		}
+		return plan, err
+	case kube.Secret:
 		single = expose.Secret
 		fallthrough
-	case kubekind.ConfigMap:
+	case kube.ConfigMap:
 		if slices.Contains(e.without, v1alpha1.Part(subject.kind.Resource.Resource)) {
-			return expose.Plan{}, fmt.Errorf("%s/%s and --without %s disagree", subject.kind.Lower(), subject.name, e.without)
+			return expose.Plan{}, fmt.Errorf("%s/%s conflicts with --without %s", subject.kind.Lower(), subject.name, e.without)
 		}
 		return expose.Plan{Wanted: []*v1alpha1.McpResource{single(namespace, subject.name)}}, e.checkExists(ctx, subject.kind, key)
 	}
-	workload, pod := emptyWorkload(subject.kind)
-	if err := e.get(ctx, key, workload); err != nil {
+	var object unstructured.Unstructured
+	object.SetGroupVersionKind(groupVersionKind(subject.kind))
+	if err := e.get(ctx, key, &object); err != nil {
 		return expose.Plan{}, err
 	}
-	return expose.Workload(subject.kind, namespace, subject.name, pod, e.without), nil
+	var workload struct {
+		Spec struct {
+			Template    corev1.PodTemplateSpec   `json:"template"`
+			JobTemplate *batchv1.JobTemplateSpec `json:"jobTemplate"`
+		} `json:"spec"`
+	}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &workload)
+	if job := workload.Spec.JobTemplate; job != nil {
+		workload.Spec.Template = job.Spec.Template
+	}
+	return expose.Workload(subject.kind, namespace, subject.name, &workload.Spec.Template.Spec, e.withoutFor(ctx, namespace)), err
 }
 
-// emptyWorkload returns an object to read a workload into, and where in it the spec of its pods will be.
-func emptyWorkload(kind kubekind.Kind) (client.Object, *corev1.PodSpec) {
-	switch kind {
-	case kubekind.StatefulSet:
-		workload := &appsv1.StatefulSet{}
-		return workload, &workload.Spec.Template.Spec
-	case kubekind.DaemonSet:
-		workload := &appsv1.DaemonSet{}
-		return workload, &workload.Spec.Template.Spec
-	case kubekind.CronJob:
-		workload := &batchv1.CronJob{}
-		return workload, &workload.Spec.JobTemplate.Spec.Template.Spec
+// addCustomKinds adds those of --kinds, and the well-known ones that the cluster has and the author may list.
+// A client's dry run without --kinds adds none, so that it needs no cluster.
+func (e *exposer) addCustomKinds(ctx context.Context, namespace string, plan expose.Plan) error {
+	if e.found == nil && (e.dryRun.value != dryRunClient || e.kinds != nil) {
+		config, _, err := e.kube.load()
+		if err != nil {
+			return err
+		}
+		config.Timeout = cmp.Or(config.Timeout, time.Minute)
+		if e.found, err = discover.Find(ctx, config, e.kinds); err != nil {
+			return err
+		}
 	}
-	workload := &appsv1.Deployment{}
-	return workload, &workload.Spec.Template.Spec
+	expose.AddKinds(plan.Wanted, e.found.In(ctx, namespace))
+	return nil
+}
+
+// withoutFor adds Roles and RoleBindings to --without for an author who may not list them, as with the
+// role edit. Their McpResources would otherwise be refused for a small part of what they serve.
+func (e *exposer) withoutFor(ctx context.Context, namespace string) expose.Without {
+	if e.dryRun.value == dryRunClient || slices.Contains(e.without, expose.PartRBAC) {
+		return e.without
+	}
+	for _, kind := range kube.RBAC {
+		permission := authorizationv1.ResourceAttributes{Verb: "list", Group: kind.Resource.Group, Resource: kind.Resource.Resource}
+		if e.mayNot(ctx, namespace, permission) {
+			e.withoutRBAC.Insert(namespace)
+			return append(slices.Clip(e.without), expose.PartRBAC)
+		}
+	}
+	return e.without
 }
 
 // checkExists catches a misspelt name. A client's dry run does without, so that it needs no cluster.
-func (e *exposer) checkExists(ctx context.Context, kind kubekind.Kind, key client.ObjectKey) error {
-	if e.dryRun.value == dryRunClient {
+func (e *exposer) checkExists(ctx context.Context, kind kube.Kind, key client.ObjectKey) error {
+	if e.dryRun.value == dryRunClient || e.all {
 		return nil
 	}
 	var object metav1.PartialObjectMetadata
@@ -179,12 +260,17 @@ func (e *exposer) checkExists(ctx context.Context, kind kubekind.Kind, key clien
 	return e.get(ctx, key, &object)
 }
 
-// get connects at its first call.
-func (e *exposer) get(ctx context.Context, key client.ObjectKey, into client.Object) (err error) {
-	if e.client == nil {
-		if e.client, _, err = e.kube.client(time.Minute); err != nil {
-			return err
-		}
+func (e *exposer) get(ctx context.Context, key client.ObjectKey, into client.Object) error {
+	if err := e.connect(); err != nil {
+		return err
 	}
 	return e.client.Get(ctx, key, into)
+}
+
+// connect is put off until the cluster is needed. That is always during planning, before jobs run in parallel.
+func (e *exposer) connect() (err error) {
+	if e.client == nil {
+		e.client, _, err = e.kube.client(time.Minute)
+	}
+	return err
 }

@@ -17,10 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/cli/expose"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/resource/expose"
 )
 
 const fieldManager = "mcpres-expose"
+
+var dryRunNotes = map[string]string{dryRunClient: " (dry run)", dryRunServer: " (server dry run)"}
 
 // outcome is what happens to an McpResource, in kubectl's words.
 type outcome string
@@ -39,6 +42,8 @@ type step struct {
 	planned, object *v1alpha1.McpResource
 	// refusal, if set, is why nothing is done.
 	refusal error
+	// additions are the extras that only --overwrite would turn on.
+	additions []string
 }
 
 // steps compares a plan with the cluster, and writes nothing. Deletions come first.
@@ -59,19 +64,23 @@ func (e *exposer) steps(ctx context.Context, plan expose.Plan) (steps []step, er
 			}
 			continue
 		}
-		switch updated, verdict := expose.Update(existing, planned); {
-		case verdict == expose.Foreign:
+		var additions []string
+		if !e.overwrite {
+			planned, additions = expose.WithoutAdditions(existing, planned)
+		}
+		switch updated, comparison := expose.Update(existing, planned); {
+		case comparison == expose.Foreign:
 			steps = append(steps, step{planned: planned, refusal: fmt.Errorf(
 				"the McpResource %s exists with another URI or source\nTo replace it, first run: kubectl delete mcpr %s -n %s", key, key.Name, key.Namespace)})
 		case !wanted:
 			steps = append(steps, step{outcome: deleted, planned: planned, object: existing})
-		case verdict == expose.Same:
-			steps = append(steps, step{outcome: unchanged, planned: planned})
-		case verdict == expose.Widened && !e.overwrite:
-			return nil, fmt.Errorf("these flags would make the McpResource %s serve more than it does, so nothing was written\n"+
+		case comparison == expose.Same:
+			steps = append(steps, step{outcome: unchanged, planned: planned, additions: additions})
+		case comparison == expose.Widened && !e.overwrite:
+			return nil, fmt.Errorf("these flags would make the McpResource %s serve more than it does, so nothing was written in its namespace\n"+
 				"Repeat the --selector and --without that it was written with, or pass --overwrite", key)
 		default:
-			steps = append(steps, step{outcome: configured, planned: planned, object: updated})
+			steps = append(steps, step{outcome: configured, planned: planned, object: updated, additions: additions})
 		}
 	}
 	return steps, nil
@@ -88,16 +97,26 @@ func (e *exposer) existing(ctx context.Context, key client.ObjectKey) (resource 
 	return resource, client.IgnoreNotFound(err)
 }
 
-// takeAll reports each step, and returns the McpResources that now stand. One refusal, such as of a
+// noteAdditions says what the existing McpResources could also serve.
+func noteAdditions(cmd *cobra.Command, steps []step) {
+	additions := sets.New[string]()
+	for _, step := range steps {
+		additions.Insert(step.additions...)
+	}
+	if len(additions) > 0 {
+		cmd.PrintErrf("Note: the existing McpResources do not include %s. To add these, run it again with --overwrite.\n", strings.Join(sets.List(additions), ", "))
+	}
+}
+
+// takeAll reports each step, and records it in the job. One refusal, such as of a
 // Secret that the author may not read, does not hold up the others.
-func (e *exposer) takeAll(cmd *cobra.Command, steps []step) (written []*v1alpha1.McpResource, failure error) {
-	note := map[string]string{dryRunClient: " (dry run)", dryRunServer: " (server dry run)"}[e.dryRun.value]
-	forbiddenIn := sets.New[string]()
+func (e *exposer) takeAll(cmd *cobra.Command, j *job, steps []step) (failure error) {
+	forbidden := false
 	for _, step := range steps {
 		err := e.take(cmd.Context(), step)
 		if apierrors.IsForbidden(err) && step.refusal == nil {
-			forbiddenIn.Insert(step.planned.Namespace)
-			// One workload's view needs rights on many kinds, and its other McpResources are of use without it.
+			forbidden = true
+			// One workload's view needs permissions on many kinds, and its other McpResources are of use without it.
 			if spec := step.planned.Spec; step.outcome == created && spec.Source.Workload != nil && spec.Parameters == nil {
 				cmd.PrintErrln("Warning:", err)
 				continue
@@ -108,24 +127,28 @@ func (e *exposer) takeAll(cmd *cobra.Command, steps []step) (written []*v1alpha1
 			continue
 		}
 		name := "mcpresource.mcpres.dev/" + step.planned.Name
+		j.outcomes[step.outcome]++
 		if step.outcome != deleted {
-			written = append(written, step.planned)
+			j.written = append(j.written, step.planned)
 		}
-		switch report := name + " " + string(step.outcome) + note; {
+		switch line := name + " " + string(step.outcome) + dryRunNotes[e.dryRun.value]; {
 		case e.output.value == "":
-			fmt.Fprintln(cmd.OutOrStdout(), report)
+			fmt.Fprintln(cmd.OutOrStdout(), line)
 		case step.outcome == deleted:
-			cmd.PrintErrln(report)
+			cmd.PrintErrln(line)
 		case e.output.value == formatName:
 			fmt.Fprintln(cmd.OutOrStdout(), name)
 		}
 	}
-	if advice := e.advise(cmd.Context(), sets.List(forbiddenIn)); advice != "" && failure != nil {
-		failure = fmt.Errorf("%w\n%s", failure, advice)
+	if !forbidden {
+		return failure
+	}
+	if advice := e.advise(cmd.Context(), j.namespace); advice != "" && failure != nil {
+		failure = errors.Join(failure, errors.New(advice))
 	} else if advice != "" {
 		cmd.PrintErrln(advice)
 	}
-	return written, failure
+	return failure
 }
 
 func (e *exposer) take(ctx context.Context, step step) error {
@@ -146,25 +169,21 @@ func (e *exposer) take(ctx context.Context, step step) error {
 	}
 }
 
-// partRights are the rights that an author can do without, by leaving out a part.
-var partRights = map[v1alpha1.Part]authorizationv1.ResourceAttributes{
+// partPermissions are the permissions that an author can do without, by leaving out a part.
+var partPermissions = map[v1alpha1.Part]authorizationv1.ResourceAttributes{
 	v1alpha1.PartLogs:       {Verb: "get", Resource: "pods", Subresource: "log"},
 	v1alpha1.PartEvents:     {Verb: "list", Resource: "events"},
 	v1alpha1.PartConfigMaps: {Verb: "list", Resource: "configmaps"},
 	v1alpha1.PartSecrets:    {Verb: "list", Resource: "secrets"},
 }
 
-// advise names the --without that leaves out all that the author may not read in some namespaces, or
-// returns "". It asks the API server, since a refusal names only the first right that is missing.
-func (e *exposer) advise(ctx context.Context, namespaces []string) string {
+// advise names the --without that leaves out all that the author may not read in a namespace, or
+// returns "". It asks the API server, since a refusal names only the first permission that is missing.
+func (e *exposer) advise(ctx context.Context, namespace string) string {
 	without := e.without
-	for _, namespace := range namespaces {
-		for part, right := range partRights {
-			right.Namespace = namespace
-			review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-			if e.client.Create(ctx, review) == nil && !review.Status.Allowed {
-				_ = without.Set(string(part)) // It is a known part.
-			}
+	for part, permission := range partPermissions {
+		if e.mayNot(ctx, namespace, permission) {
+			_ = without.Set(string(part)) // It is a known part.
 		}
 	}
 	if len(without) == len(e.without) {
@@ -173,73 +192,63 @@ func (e *exposer) advise(ctx context.Context, namespaces []string) string {
 	return "To leave out what you may not read, run it again with: --without " + without.String()
 }
 
-// warnOfOthers names the McpResources that the flags had no say in, since they may serve what was left out.
-func (e *exposer) warnOfOthers(cmd *cobra.Command, plan expose.Plan) {
+// mayNot reports whether the API server says that the author lacks a permission.
+func (e *exposer) mayNot(ctx context.Context, namespace string, permission authorizationv1.ResourceAttributes) bool {
+	permission.Namespace = namespace
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &permission}}
+	return e.client.Create(ctx, review) == nil && !review.Status.Allowed
+}
+
+// warnOfOthers names the McpResources that the flags do not affect, since they may serve what was left out.
+func (e *exposer) warnOfOthers(cmd *cobra.Command, j *job) {
 	const named = 5
-	namespaces := sets.New[string]()
-	for _, resource := range plan.Wanted {
-		namespaces.Insert(resource.Namespace)
+	var list v1alpha1.McpResourceList
+	if err := e.client.List(cmd.Context(), &list, client.InNamespace(j.namespace)); err != nil {
+		cmd.PrintErrln("Warning: cannot tell whether other McpResources serve what was left out:", err)
 	}
-	for _, namespace := range sets.List(namespaces) {
-		var list v1alpha1.McpResourceList
-		if err := e.client.List(cmd.Context(), &list, client.InNamespace(namespace)); err != nil {
-			cmd.PrintErrln("Warning: cannot tell whether other McpResources serve what was left out:", err)
+	var others []string
+	for i := range list.Items {
+		if !j.plan.Has(&list.Items[i]) {
+			others = append(others, list.Items[i].Name)
 		}
-		var others []string
-		for i := range list.Items {
-			if !plan.Has(&list.Items[i]) {
-				others = append(others, list.Items[i].Name)
-			}
-		}
-		if len(others) > named {
-			others = append(others[:named], fmt.Sprintf("and %d more", len(others)-named))
-		}
-		if len(others) > 0 {
-			cmd.PrintErrf("Warning: other McpResources in %s may still serve what was left out: %s\n", namespace, strings.Join(others, ", "))
-		}
+	}
+	if len(others) > 0 {
+		cmd.PrintErrf("Warning: other McpResources in %s may still serve what was left out: %s\n", j.namespace, report.List(others, named))
 	}
 }
 
 // await fails for what is not accepted. It only warns of a missing source, such as a ConfigMap that
-// a pod names as optional, since that is served as soon as it exists. It opts the namespaces in, if the
+// a pod names as optional, since that is served as soon as it exists. It opts the namespace in, if the
 // operator asks for that.
-func (e *exposer) await(cmd *cobra.Command, resources []*v1alpha1.McpResource, namespaces []string) error {
+func (e *exposer) await(cmd *cobra.Command, j *job) error {
 	deadline := time.Now().Add(e.timeout)
 	var failures []error
-	optedIn, identity := sets.New[string](), ""
-	for _, resource := range resources {
-		current, err := e.verdict(cmd.Context(), resource, deadline, optedIn.Has(resource.Namespace))
-		if err == nil && current.Status.OptIn != nil && slices.Contains(namespaces, resource.Namespace) && !optedIn.Has(resource.Namespace) {
-			if err := e.optIn(cmd, resource.Namespace, current.Status.OptIn); err != nil {
+	for _, resource := range j.written {
+		current, err := e.reconciled(cmd.Context(), resource, deadline, j.optedIn)
+		if err == nil && current.Status.OptIn != nil && (j.whole || j.platform) && !j.optedIn {
+			if err := e.optIn(cmd, j, current.Status.OptIn); err != nil {
 				return err
 			}
-			// The shared account does not read a namespace that opted in.
-			optedIn, identity = optedIn.Insert(resource.Namespace), " --identity self"
-			current, err = e.verdict(cmd.Context(), resource, deadline, true)
+			j.optedIn = true
+			current, err = e.reconciled(cmd.Context(), resource, deadline, true)
 		}
-		switch why := whyNotReady(current); {
+		switch why, ready := whyNotReady(current), readiness(current); {
 		case err != nil:
 			return err
-		case readiness(current) == nil, current.Status.OptIn != nil:
-			return errors.New(why)
+		case ready == nil, ready.Reason == v1alpha1.ReasonNamespaceNotServed, ready.Reason == v1alpha1.ReasonClusterScopeNotPermitted:
+			return errors.New(why) // The others would say the same.
 		case !apimeta.IsStatusConditionTrue(current.Status.Conditions, v1alpha1.ConditionAccepted) && !current.Spec.Suspend:
 			failures = append(failures, errors.New(why))
 		case why != "":
 			cmd.PrintErrln("Warning:", why)
 		}
 	}
-	if len(failures) == 0 && e.output.value == "" {
-		cmd.PrintErrln("See what an assistant is offered: mcpres list -n", resources[0].Namespace+identity)
-		if resources[0].Spec.Source.Problems != nil {
-			cmd.PrintErrln("See what is wrong: mcpres read", resources[0].Spec.URI+identity)
-		}
-	}
 	return errors.Join(failures...)
 }
 
-// verdict returns the McpResource once the operator has judged it, or else as it is at the deadline.
-// After an opt-in, a verdict that still asks for one is outdated.
-func (e *exposer) verdict(ctx context.Context, resource *v1alpha1.McpResource, deadline time.Time, optedIn bool) (current *v1alpha1.McpResource, err error) {
+// reconciled returns the McpResource once the operator has written its status, or else as it is at the deadline.
+// After an opt-in, a status that still asks for one is outdated.
+func (e *exposer) reconciled(ctx context.Context, resource *v1alpha1.McpResource, deadline time.Time, optedIn bool) (current *v1alpha1.McpResource, err error) {
 	err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		current = &v1alpha1.McpResource{}
 		err := e.get(ctx, client.ObjectKeyFromObject(resource), current)

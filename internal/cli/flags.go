@@ -12,10 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -95,7 +94,7 @@ func (k *kubeFlags) client(timeout time.Duration) (client.Client, string, error)
 		config.Timeout = timeout
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(rbacv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, "", err
 	}
 	c, err := client.New(config, client.Options{Scheme: scheme})
@@ -104,10 +103,11 @@ func (k *kubeFlags) client(timeout time.Duration) (client.Client, string, error)
 
 // The values of --output.
 const (
-	formatJSON = "json"
-	formatYAML = "yaml"
-	formatName = "name"
-	formatWide = "wide"
+	formatJSON  = "json"
+	formatYAML  = "yaml"
+	formatName  = "name"
+	formatWide  = "wide"
+	formatTable = "table"
 )
 
 // choice is a flag with a fixed set of values.

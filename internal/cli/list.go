@@ -46,7 +46,7 @@ func newList() *cobra.Command {
 		}
 		where := ""
 		if namespace := target.kube.overrides.Context.Namespace; namespace != "" && !*everywhere {
-			elsewhere := func(e entry) bool { return e.namespace() != namespace }
+			elsewhere := func(e entry) bool { return !slices.Contains(strings.Split(namespace, ","), e.namespace()) }
 			listed = listing{Resources: slices.DeleteFunc(listed.Resources, elsewhere), Templates: slices.DeleteFunc(listed.Templates, elsewhere)}
 			where = " in the namespace " + namespace
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mcpres/mcpres/internal/cli/expose"
+	"github.com/mcpres/mcpres/internal/resource/expose"
 )
 
 // repeated is a flag that may be given several times. It is a pflag.SliceValue, so that config can hand

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpres/mcpres/internal/version"
+	"github.com/mcpres/mcpres/internal/base/version"
 )
 
 // The exit codes. As with kubectl, every failure is 1.
@@ -50,9 +50,9 @@ func newRoot(argv []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mcpres",
 		Short: "Serve chosen, redacted cluster data to assistants over the Model Context Protocol",
-		Example: `  mcpres expose namespace/shop
-  mcpres read problems://shop
-  mcpres list
+		Example: `  mcpres problems --local -A
+  mcpres expose namespace/shop
+  mcpres logs -n shop --grep req-7f3a
   mcpres config claude-code`,
 		Version:       version.String(),
 		SilenceUsage:  true,
@@ -61,6 +61,7 @@ func newRoot(argv []string) *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	// Each client command has kubectl's flags as its own, so that serve has none of them. Cobra
 	// still accepts them before the command's name.
+	root.AddCommand(newProblems(), newChanges(), newLogs(), newGet(), newMetrics(), newDoctor(), newUnexpose())
 	root.AddCommand(newList(), newRead(), newWatch(), newConnect(), newConfig(), newExpose(), newValidate(), newVersion())
 
 	args := argv[1:]

@@ -31,10 +31,15 @@ func stderrLog(cmd *cobra.Command) func(string) {
 // open returns the server that the flags name, for a command that opens no session.
 func (t *target) open(cmd *cobra.Command, patience time.Duration, log func(string)) (rpc.Server, error) {
 	if t.several() {
-		return clusters.New(t.connect(cmd, patience, log)), nil
+		t.server = clusters.New(t.connect(cmd, patience, log))
+		return t.server, nil
 	}
 	e, err := t.openEndpoint(cmd, t.places[0])
-	return &rpc.Client{Endpoint: e, Patience: patience, Log: log}, err
+	if err != nil {
+		return nil, err
+	}
+	t.server = &rpc.Client{Endpoint: e, Patience: patience, Log: log}
+	return t.server, nil
 }
 
 // connect starts to connect to each cluster, and waits for none.

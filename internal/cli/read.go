@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 func newRead() *cobra.Command {
@@ -36,11 +37,12 @@ func newRead() *cobra.Command {
 			return err
 		}
 		address := strings.TrimSpace(args[0])
-		content, err := read(cmd.Context(), server, address)
+		content, err := read(cmd.Context(), server, address, output.value != "")
 		if err != nil {
 			return target.explain(cmd.Context(), address, err)
 		}
 
+		cmd.PrintErr(report.GapsText(content.Meta.Gaps))
 		out := cmd.OutOrStdout()
 		switch {
 		case output.value != "":
@@ -65,7 +67,9 @@ type content struct {
 	Text     string `json:"text"`
 	Blob     []byte `json:"blob"`
 	Meta     struct {
-		Source v1alpha1.SourceType `json:"mcpres.dev/source"`
+		Source    v1alpha1.SourceType `json:"mcpres.dev/source"`
+		NoteLines int                 `json:"mcpres.dev/noteLines"`
+		Gaps      []report.Gap        `json:"mcpres.dev/gaps"`
 	} `json:"_meta"`
 
 	raw json.RawMessage
@@ -73,10 +77,11 @@ type content struct {
 
 func (c *content) summary() string { return fmt.Sprintf("%d bytes of %s", len(c.Blob), c.MimeType) }
 
-func read(ctx context.Context, server rpc.Server, address string) (*content, error) {
+// read returns a resource. With structured, that of a typed source also holds its data.
+func read(ctx context.Context, server rpc.Server, address string, structured bool) (*content, error) {
 	result, err := rpc.Call[struct {
 		Contents []json.RawMessage `json:"contents"`
-	}](ctx, server, mcp.MethodResourcesRead, rpc.Params{URI: address})
+	}](ctx, server, mcp.MethodResourcesRead, rpc.Params{URI: address, Meta: rpc.Meta{Structured: structured}})
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpres/mcpres/internal/cli/clusters"
 	"github.com/mcpres/mcpres/internal/cli/endpoint"
+	"github.com/mcpres/mcpres/internal/cli/rpc"
 )
 
 // answerTimeout lets the cause of a failure reach whoever asked within 10 s.
@@ -51,6 +52,8 @@ type target struct {
 
 	// places are what the flags come to: one with no name, or those of --clusters.
 	places []place
+	// server is set by open.
+	server rpc.Server
 }
 
 // place is one cluster, and the way to it.
@@ -66,7 +69,7 @@ func addTargetFlags(cmd *cobra.Command) *target {
 	for name, usage := range map[string]string{ //nolint:gosec // Help texts, not credentials.
 		flagURL:            "The endpoint's `URL`, in place of a port-forward",
 		flagService:        "The Service of mcpres, as `NAMESPACE/NAME` (default: the only one in the cluster)",
-		flagIdentity:       "Whom to read as, `self|shared|auto`: yourself, the chart's mcpres-client, or that if you may and else yourself (default auto)",
+		flagIdentity:       "The identity to read as, `self|shared|auto`: your kubeconfig's user, the chart's mcpres-client ServiceAccount, or whichever of the two you may use (default auto)",
 		flagServiceAccount: "The ServiceAccount to read as, as `NAMESPACE/NAME`",
 		flagAudience:       "The `AUDIENCE` of that account's tokens (default: the one that the Service names, else mcpres)",
 		flagTokenFile:      "A `FILE` with the token to send, read again for each request",
@@ -87,6 +90,8 @@ func (t *target) several() bool { return t.lists != nil }
 
 // resolve checks the flags and sets places.
 func (t *target) resolve(cmd *cobra.Command) error {
+	namespaces := &t.kube.overrides.Context.Namespace
+	*namespaces = strings.ReplaceAll(*namespaces, ", ", ",")
 	err := t.local.check(cmd)
 	switch {
 	case err != nil:
@@ -100,6 +105,12 @@ func (t *target) resolve(cmd *cobra.Command) error {
 	}
 	if err != nil {
 		return usageError(cmd, err)
+	}
+	// A command that names its URIs leaves out no namespace, and config reads nothing.
+	if cmd.Flags().NArg() == 0 {
+		for i := range t.places {
+			t.places[i].endpoint.Stderr = cmd.ErrOrStderr()
+		}
 	}
 	return nil
 }

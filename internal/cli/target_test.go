@@ -71,8 +71,8 @@ func TestClustersAsPeopleTypeThem(t *testing.T) {
 		"":                 "takes 1 to 32 clusters, not 0",
 		tooMany:            "not 33",
 		"gke_shop_prod":    "as in prod=gke_shop_prod",
-		"a+b=x":            "cannot stand in front of a URI",
-		"é=x":              "cannot stand in front of a URI",
+		"a+b=x":            "is not a valid cluster name",
+		"é=x":              "is not a valid cluster name",
 		"a=":               "needs a context or a URL",
 		"https://h/mcp?a=": "a URL needs a name",
 	} {

@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/mcpres/mcpres/internal/manifest"
+	"github.com/mcpres/mcpres/internal/cli/manifest"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 func newValidate() *cobra.Command {
@@ -19,8 +20,8 @@ func newValidate() *cobra.Command {
 		Long: `Check the McpResources in files, with no cluster.
 
 It applies the CRD's schema and rules, and the operator's own checks, which include conflicts between
-the files. It passes over other kinds. The exit code is 1 if it finds an error, or no McpResource.
-Whether the objects that they refer to exist is for 'mcpres list --local -f' to say.`,
+the files. It skips other kinds. The exit code is 1 if it finds an error, or no McpResource.
+To check that the objects they refer to exist, run 'mcpres list --local -f'.`,
 		Example: `  mcpres validate -f manifests/
   helm template shop ./chart | mcpres validate -n shop -f -
   mcpres validate -f teams/ --namespaces shop,payments --shared-uri-namespaces=`,
@@ -38,7 +39,7 @@ Whether the objects that they refer to exist is for 'mcpres list --local -f' to 
 			return usageError(cmd, errors.New("validate takes -f with a file, a directory, or - for stdin"))
 		}
 		if flags.Changed(clientcmd.FlagNamespace) {
-			if err := checkNamespace(cmd, target.namespace); err != nil {
+			if err := checkNamespace(target.namespace); err != nil {
 				return err
 			}
 		}
@@ -46,7 +47,7 @@ Whether the objects that they refer to exist is for 'mcpres list --local -f' to 
 		if err != nil {
 			return err
 		}
-		_, findings, err := target.judge(cmd.Context(), set)
+		_, findings, err := target.validate(cmd.Context(), set)
 		if err != nil {
 			return err
 		}
@@ -75,23 +76,16 @@ func printFindings(cmd *cobra.Command, set *manifest.Set, findings []manifest.Fi
 		}
 	}
 	if errorCount > 0 {
-		return fmt.Errorf("found %s: %s", counted(errorCount, "error"), checked(set))
+		return fmt.Errorf("found %s: %s", report.Count(errorCount, "error"), checked(set))
 	}
 	_, err := fmt.Fprintf(cmd.OutOrStdout(), "No errors: %s.\n", checked(set))
 	return err
 }
 
 func checked(set *manifest.Set) string {
-	text := fmt.Sprintf("checked %s in %s", counted(set.Declared, "McpResource"), counted(set.Files, "file"))
+	text := fmt.Sprintf("checked %s in %s", report.Count(set.Declared, "McpResource"), report.Count(set.Files, "file"))
 	if set.Others > 0 {
-		text += ", and passed over " + counted(set.Others, "other object")
+		text += ", and skipped " + report.Count(set.Others, "other object")
 	}
 	return text
-}
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
 }

@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/cli/expose"
-	"github.com/mcpres/mcpres/internal/manifest"
+	"github.com/mcpres/mcpres/internal/base/uri"
+	"github.com/mcpres/mcpres/internal/cli/manifest"
 	"github.com/mcpres/mcpres/internal/operator"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/resource/expose"
 )
 
 var (
@@ -34,19 +34,19 @@ type install struct {
 	served, sharing []string
 }
 
-// judge returns the McpResources of a Set, each in its namespace, and all that is wrong in the Set.
-func (in install) judge(ctx context.Context, set *manifest.Set) (resources []*v1alpha1.McpResource, findings []manifest.Finding, err error) {
+// validate returns the McpResources of a Set, each in its namespace, and all that is wrong in the Set.
+func (in install) validate(ctx context.Context, set *manifest.Set) (resources []*v1alpha1.McpResource, findings []manifest.Finding, err error) {
 	placed, unplaced, findings := in.place(set.Resources)
 	served := in.served
 	if len(served) == 0 || slices.Contains(served, "*") {
 		// An operator that serves all cannot tell a namespace's name from any other host. The files can.
-		served = slices.Concat(everyNamespace, slices.DeleteFunc(append(slices.Clone(set.Namespaces), in.namespace), noNamespace))
+		served = slices.Concat(everyNamespace, slices.DeleteFunc(append(slices.Clone(set.Namespaces), in.namespace), invalidNamespace))
 	}
 	refused, err := in.refusals(ctx, placed, served)
 	if err != nil {
 		return nil, nil, err
 	}
-	// These may be meant for any namespace, so they are judged only against each other.
+	// These may be meant for any namespace, so they are checked only against each other.
 	refusedUnplaced, err := install{served: everyNamespace, sharing: everyNamespace}.refusals(ctx, unplaced, everyNamespace)
 	findings = slices.Concat(set.Findings, findings, refused, refusedUnplaced)
 	manifest.Sort(findings)
@@ -62,7 +62,7 @@ func (in install) place(resources []manifest.Resource) (placed, unplaced []manif
 		first, repeated := declared[client.ObjectKeyFromObject(r)]
 		switch {
 		case in.onlyNamespace && r.Namespace != in.namespace:
-			findings = append(findings, r.Finding("metadata.namespace", fmt.Sprintf("its namespace %s and --namespace %s disagree", r.Namespace, in.namespace)))
+			findings = append(findings, r.Finding("metadata.namespace", fmt.Sprintf("its namespace %s does not match --namespace %s", r.Namespace, in.namespace)))
 			continue
 		case repeated:
 			findings = append(findings, r.Finding("metadata.name", fmt.Sprintf("it would replace the one of this name at %s", first.Position("metadata.name"))))
@@ -109,7 +109,7 @@ func (in install) refusals(ctx context.Context, resources []manifest.Resource, s
 func foreignHost(resource manifest.Resource) (manifest.Finding, bool) {
 	scheme, _, _ := strings.Cut(resource.EffectiveURI(), ":")
 	host := strings.ToLower(uri.Host(resource.EffectiveURI()))
-	if host == resource.Namespace || noNamespace(host) {
+	if host == resource.Namespace || invalidNamespace(host) {
 		return manifest.Finding{}, false
 	}
 	finding := resource.Finding("spec.uri", fmt.Sprintf(
@@ -120,7 +120,7 @@ func foreignHost(resource manifest.Resource) (manifest.Finding, bool) {
 	return finding, true
 }
 
-func noNamespace(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 }
+func invalidNamespace(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 }
 
 func objectsOf(resources []manifest.Resource) []*v1alpha1.McpResource {
 	objects := make([]*v1alpha1.McpResource, len(resources))

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpres/mcpres/internal/cli/rpc"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // rereadDelay is the pause before a read that failed is tried again.
@@ -105,7 +106,7 @@ func (w *watcher) checkGranted(ctx context.Context, granted *mcp.SubscriptionFil
 			continue
 		}
 		// An acknowledgement gives no reason, but a read does.
-		if _, err := read(ctx, w.server, address); err != nil {
+		if _, err := read(ctx, w.server, address, false); err != nil {
 			return fmt.Errorf("cannot watch %s: %w", address, w.target.explain(ctx, address, err))
 		}
 		return fmt.Errorf("mcpres granted no subscription to %s; the caller may have too many", address)
@@ -119,7 +120,7 @@ func (w *watcher) follow(ctx context.Context, address string) error {
 	failure := ""
 	for {
 		var again <-chan time.Time
-		current, err := read(ctx, w.server, address)
+		current, err := read(ctx, w.server, address, w.format != "")
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -151,6 +152,9 @@ func (w *watcher) follow(ctx context.Context, address string) error {
 }
 
 func (w *watcher) print(address string, last, current *content) error {
+	if gaps := report.GapsText(current.Meta.Gaps); gaps != "" && (last == nil || gaps != report.GapsText(last.Meta.Gaps)) {
+		w.log(address + ": " + strings.TrimSuffix(gaps, "\n"))
+	}
 	if last != nil && last.Text == current.Text && slices.Equal(last.Blob, current.Blob) {
 		return nil
 	}
@@ -163,9 +167,9 @@ func (w *watcher) print(address string, last, current *content) error {
 		return printData(w.out, w.format, current.raw)
 	}
 
-	text, gap := describeChange(address, last, current)
-	if gap {
-		w.log(address + ": no earlier line is left in the log, so some may be missing here")
+	text, notes := describeChange(address, last, current)
+	for _, note := range notes {
+		w.log(address + ": " + strings.TrimSuffix(note, "\n"))
 	}
 	if text != "" && len(w.addresses) > 1 && w.heading != address {
 		text, w.heading = "==> "+address+" <==\n"+text, address

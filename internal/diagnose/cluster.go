@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // This file quotes cluster-scoped objects. Without a grant the Snapshot has none, and it says nothing.
@@ -24,7 +27,7 @@ func (o *Object) fromClusterScoped(object metav1.Object) {
 			Status: corev1.NodeStatus{Allocatable: from.Status.Allocatable},
 		}
 		for _, c := range from.Status.Conditions {
-			if healthy := c.Type == corev1.NodeReady; healthy != (c.Status == corev1.ConditionTrue) && (healthy || badIfTrue.MatchString(string(c.Type))) {
+			if healthy := c.Type == corev1.NodeReady; healthy != (c.Status == corev1.ConditionTrue) && (healthy || namesFault(string(c.Type))) {
 				o.addCondition(string(c.Type), string(c.Status), c.Reason, c.Message, c.LastTransitionTime)
 			}
 		}
@@ -57,31 +60,31 @@ func webhooks(o *Object) []admissionv1.ValidatingWebhook {
 	return nil
 }
 
-// nodeTrouble says what is wrong with a pod's node.
-func (l *look) nodeTrouble(name string) (lines []Line) {
-	if name == "" || !l.knows(kindNode) {
+// nodeConditions says what is wrong with a pod's node.
+func (q *query) nodeConditions(name string) (lines []Line) {
+	if name == "" || !q.knows(kindNode) {
 		return nil
 	}
-	node := l.get(Key{kindNode, name})
+	node := q.get(Key{kindNode, name})
 	if node == nil {
-		return []Line{say("Node %s does not exist", name)}
+		return []Line{linef("Node %s does not exist", name)}
 	}
 	for _, c := range node.conditions {
 		line := conditionLine(c)
-		line.text = fmt.Sprintf("on Node %s, %s", name, line.text)
+		line.text, line.began = fmt.Sprintf("on Node %s, %s", name, line.text), time.Time{}
 		lines = append(lines, line)
 	}
 	return lines
 }
 
 // describeNodes folds the nodes by what may keep a pod off them. keys are the labels that it asks for.
-func (l *look) describeNodes(keys []string) []Line {
+func (q *query) describeNodes(keys []string) []Line {
 	type group struct {
 		names   []string
 		largest corev1.ResourceList
 	}
 	groups := map[string]*group{}
-	for _, o := range l.all(kindNode, whole) {
+	for _, o := range q.all(kindNode, whole) {
 		node, traits := o.body.(*corev1.Node), nodeTraits(o, keys)
 		if groups[traits] == nil {
 			groups[traits] = &group{largest: corev1.ResourceList{}}
@@ -97,7 +100,7 @@ func (l *look) describeNodes(keys []string) []Line {
 	var lines []Line
 	for _, traits := range slices.Sorted(maps.Keys(groups)) {
 		g := groups[traits]
-		lines = append(lines, say("%s (%s) with %s; allocatable at most %s", count(len(g.names), kindNode), list(g.names, 2), traits, amounts(g.largest)))
+		lines = append(lines, linef("%s (%s) with %s; allocatable at most %s", report.Count(len(g.names), kindNode), report.List(g.names, 2), traits, amounts(g.largest)))
 	}
 	return firstLines(lines, 5)
 }
@@ -135,21 +138,18 @@ func amounts(resources corev1.ResourceList) string {
 }
 
 // webhooksNamedIn describes the webhooks that the lines quote.
-func (l *look) webhooksNamedIn(lines []Line) (found []Line) {
-	quotes := func(text string) bool {
-		return slices.ContainsFunc(lines, func(line Line) bool { return strings.Contains(line.quote, text) })
-	}
-	if !quotes("webhook") {
+func (q *query) webhooksNamedIn(lines []Line) (found []Line) {
+	if !quotes(lines, func(m *message) bool { return m.webhook != 0 }) {
 		return nil
 	}
-	for _, o := range append(l.all(kindMutatingWebhook, whole), l.all(kindValidatingWebhook, whole)...) {
+	for _, o := range append(q.all(kindMutatingWebhook, whole), q.all(kindValidatingWebhook, whole)...) {
 		for _, w := range webhooks(o) {
-			if quotes(`"` + w.Name + `"`) {
+			if quotes(lines, func(m *message) bool { return m.webhook == hash(w.Name) }) {
 				target := "a URL"
 				if service := w.ClientConfig.Service; service != nil {
 					target = fmt.Sprintf("Service %s/%s", service.Namespace, service.Name)
 				}
-				found = append(found, say("webhook %s of %s calls %s, with failurePolicy %s", w.Name, o, target, ptr.Deref(w.FailurePolicy, admissionv1.Fail)))
+				found = append(found, linef("webhook %s of %s calls %s, with failurePolicy %s", w.Name, o, target, ptr.Deref(w.FailurePolicy, admissionv1.Fail)))
 			}
 		}
 	}
@@ -157,10 +157,10 @@ func (l *look) webhooksNamedIn(lines []Line) (found []Line) {
 }
 
 // mutators names what may change a workload's pods as they are created.
-func (l *look) mutators(workload *Object) (found []string) {
-	found = names(l.all(kindLimitRange, identity))
-	namespace := l.get(Key{kindNamespace, l.snapshot.namespace})
-	for _, o := range l.all(kindMutatingWebhook, whole) {
+func (q *query) mutators(workload *Object) (found []string) {
+	found = names(q.inScopeOnly(q.all(kindLimitRange, identity)))
+	namespace := q.get(Key{kindNamespace, q.snapshot.namespace})
+	for _, o := range q.all(kindMutatingWebhook, whole) {
 		if slices.ContainsFunc(webhooks(o), func(w admissionv1.ValidatingWebhook) bool { return admitsPods(w, namespace, workload) }) {
 			found = append(found, o.String())
 		}
@@ -185,10 +185,10 @@ func admitsPods(w admissionv1.ValidatingWebhook, namespace, workload *Object) bo
 }
 
 // podSecurity returns the namespace's label by which the API server refuses pods, if it is known.
-func (l *look) podSecurity() []Line {
+func (q *query) podSecurity() []Line {
 	const enforce = "pod-security.kubernetes.io/enforce"
-	if namespace := l.get(Key{kindNamespace, l.snapshot.namespace}); namespace != nil && namespace.Labels[enforce] != "" {
-		return []Line{say("%s has the label %s=%s", namespace, enforce, namespace.Labels[enforce])}
+	if namespace := q.get(Key{kindNamespace, q.snapshot.namespace}); namespace != nil && namespace.Labels[enforce] != "" {
+		return []Line{linef("%s has the label %s=%s", namespace, enforce, namespace.Labels[enforce])}
 	}
 	return nil
 }

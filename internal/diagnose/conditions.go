@@ -2,105 +2,100 @@ package diagnose
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
-// Conditions have no common polarity, so it is read from their names.
+// Conditions have no common polarity, so it is read from their types and reasons.
 var (
-	// badIfTrue are the conditions that name a fault.
-	badIfTrue = regexp.MustCompile(`Degraded|Stalled|Fail|Error|Pressure|Unavailable|Unhealthy|Invalid|Conflict|Missing|Denied|^Not[A-Z]`)
+	faultWords = regexp.MustCompile(`Degraded|Stalled|Fail|Error|Pressure|Unavailable|Unhealthy|Invalid|Conflict|Missing|Denied|^Not[A-Z]`)
 	// deniesFault turns one of those around, as in NoErrors.
 	deniesFault = regexp.MustCompile(`^No[A-Z]`)
-	// neutral are those that name an activity or a mode.
-	neutral = regexp.MustCompile(`(ing|Paused|Suspended|Active|Fallback|Disabled|Pending|InProgress|Limited|Completed?)$`)
-	// essential are those that count even if the object calls itself Ready.
-	essential = regexp.MustCompile(`(Ready|Available|Healthy|Synced|Accepted|Programmed|ResolvedRefs|Succeeded)$`)
+	// failureReason and progressReason say why a condition is false.
+	failureReason  = regexp.MustCompile(`Fail|Error|Aborted|Exceeded`)
+	progressReason = regexp.MustCompile(`^(Progressing|InProgress)$|[a-z](Started|InProgress)$`)
+	// neutralType names an activity or a mode.
+	neutralType = regexp.MustCompile(`(ing|Paused|Suspended|Active|Fallback|Disabled|Pending|InProgress|Limited|Completed?)$`)
+	// essentialType counts even if the object calls itself Ready.
+	essentialType = regexp.MustCompile(`(Ready|Available|Healthy|Synced|Accepted|Programmed|ResolvedRefs|Succeeded)$`)
 )
 
-// TrimCustom keeps what SummarizeCustom reads. It accepts its own result.
-func TrimCustom(from *unstructured.Unstructured) *unstructured.Unstructured {
-	metadata, _ := from.Object["metadata"].(map[string]any)
-	metadata = maps.Clone(metadata)
-	delete(metadata, "annotations")
-	delete(metadata, "managedFields")
-	var conditions []any
-	if suspended, _, _ := unstructured.NestedBool(from.Object, "spec", "suspend"); !suspended {
-		conditions = conditionsIn(from.Object["status"])
-	}
-	return &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": from.GetAPIVersion(), "kind": from.GetKind(), "metadata": metadata, "status": map[string]any{"conditions": conditions},
-	}}
+func namesFault(word string) bool {
+	return faultWords.MatchString(word) && !deniesFault.MatchString(word)
 }
 
-// conditionsIn finds conditions at any depth, since a route has them for each of its parents.
-func conditionsIn(value any) (found []any) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			found = append(found, conditionsIn(item)...)
-		}
-	case map[string]any:
-		own, _ := value["conditions"].([]any)
-		found = slices.Clone(own)
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if key != "conditions" {
-				found = append(found, conditionsIn(value[key])...)
-			}
-		}
+// fault reports whether a condition says that something is wrong, and for how long it must have said so.
+// ready is whether its object's Ready condition is true.
+func (c condition) fault(rules *customRules, ready bool) (bad bool, after time.Duration) {
+	if want, listed := rules.conditions[c.kind]; listed {
+		return want != "" && c.status == string(want), settleTime
 	}
-	return found
-}
-
-// SummarizeCustom is Summarize for a trimmed custom resource. resource is RESOURCE.GROUP.
-func SummarizeCustom(resource string, from *unstructured.Unstructured) *Object {
-	o := newObject(from.GetKind(), from)
-	o.resource, o.owner = resource, Key{}
-	for _, item := range conditionsIn(from.Object["status"]) {
-		fields, _ := item.(map[string]any)
-		since, _ := time.Parse(time.RFC3339, textAt(fields, "lastTransitionTime"))
-		o.conditions = append(o.conditions, condition{textAt(fields, "type"), textAt(fields, "status"), textAt(fields, "reason"), textAt(fields, "message"), since})
+	inProgress := progressReason.MatchString(c.reason) && !strings.Contains(c.reason, "Not")
+	switch {
+	case namesFault(c.kind):
+		// A condition without a status is there only while it is true, as in Argo CD.
+		return c.isTrue() || c.status == "", settleTime
+	case c.kind == "Ready" && (c.status == string(metav1.ConditionUnknown) || c.status == "" || c.isFalse() && inProgress):
+		return true, 5 * graceTime
+	case !c.isFalse():
+		return namesFault(c.status), settleTime
+	case failureReason.MatchString(c.reason) && !deniesFault.MatchString(c.reason):
+		return true, settleTime
 	}
-	return o
+	return !inProgress && (essentialType.MatchString(c.kind) || !ready && !neutralType.MatchString(c.kind)), settleTime
 }
 
 // badConditions returns those of an object that say, and have said for a while, that something is wrong.
-func (l *look) badConditions(o *Object) (lines []Line) {
-	ready := o.condition("Ready").isTrue()
+func (q *query) badConditions(o *Object) (lines []Line) {
+	ready, rules := o.condition("Ready").isTrue(), rulesOf(o.resource)
 	for _, c := range o.conditions {
-		since := cmp.Or(c.since, o.created())
-		var bad bool
-		switch {
-		case badIfTrue.MatchString(c.kind) && !deniesFault.MatchString(c.kind):
-			bad = c.isTrue() && l.passed(since.Add(settleTime))
-		case c.isFalse():
-			bad = (essential.MatchString(c.kind) || !ready && !neutral.MatchString(c.kind)) && l.passed(since.Add(settleTime))
-		case c.kind == "Ready" && !c.isTrue():
-			bad = l.passed(since.Add(5 * graceTime))
+		if bad, after := c.fault(rules, ready); !bad || !q.passed(cmp.Or(c.since, o.created()).Add(after)) {
+			continue
 		}
-		if bad {
-			lines = appendNew(lines, conditionLine(c))
+		line := conditionLine(c)
+		// Flux gives one message in several conditions, and a route repeats its conditions for each parent.
+		if quotes(lines, func(m *message) bool { return c.message != nil && m.ending == c.message.ending }) {
+			line.quote = nil
+		}
+		if line.quote != nil || !slices.ContainsFunc(lines, func(other Line) bool { return other.text == line.text }) {
+			lines = append(lines, line)
 		}
 	}
 	return firstLines(lines, 4)
 }
 
 func conditionLine(c condition) Line {
-	line := say("%s is %s", cmp.Or(c.kind, "Ready"), cmp.Or(c.status, "not reported"))
+	line := linef("%s is %s", cmp.Or(c.kind, "Ready"), cmp.Or(c.status, "not reported"))
+	if c.status == "" && namesFault(c.kind) {
+		line.text = c.kind
+	}
 	if c.reason != "" {
 		line.text += " (" + c.reason + ")"
 	}
-	return line.with("%s", when("since", c.since)).quoting(c.reason, c.message)
+	return line.dated("since", c.since).quoting(c.message)
 }
 
-func (l *look) judgeCustom(o *Object) (f finding) {
-	f.summary = say("reports a fault")
-	if f.add(warning, l.badConditions(o)...); f.severity > fine {
-		f.lines = append(f.lines, l.newestEvents(warnings(l.events(o)), f.lines, 1)...)
+func (q *query) checkConditions(o *Object, f *finding) {
+	bad := q.badConditions(o)
+	if f.summary.text == "" {
+		f.summary = linef("reports no fault")
+		if bad != nil {
+			f.summary = linef("reports a fault")
+		}
 	}
-	return f
+	for _, r := range o.custom.routes {
+		if service := q.get(Key{kindService, r.service.Name}); service != nil && bad != nil && f.next == nil {
+			f.next = q.workloadBehind(service)
+		}
+	}
+	if bad != nil {
+		f.add(report.Warning, bad...)
+		f.lines = append(f.lines, q.newestEvents(warnings(q.events(o)), f.lines, 1)...)
+	}
 }

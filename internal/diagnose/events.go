@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,14 +11,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // mostEvents bounds the work on the Events of a large workload. The newest count.
 const mostEvents = 300
 
 var (
-	// tellingReasons are those of the Normal Events that explain why something waits or went away.
-	tellingReasons = wordSet(`FailedBinding ExternalProvisioning WaitForFirstConsumer WaitForPodScheduled
+	// explanatoryReasons are those of the Normal Events that explain why something waits or went away.
+	explanatoryReasons = wordSet(`FailedBinding ExternalProvisioning WaitForFirstConsumer WaitForPodScheduled
 		NotTriggerScaleUp TriggeredScaleUp Preempted TaintManagerEviction SandboxChanged JobAlreadyActive`)
 
 	// restartReasons are those of Events that say why a container was stopped, and so outlast its next start.
@@ -26,58 +29,77 @@ var (
 	// ambientReasons are those of warnings that a kubelet gives about every pod, failing or not.
 	ambientReasons = wordSet("MissingClusterDNS DNSConfigForming")
 
-	// containerOutput finds where the message of a probe or a hook starts to quote a command's output.
-	containerOutput = regexp.MustCompile(`^(\w+ probe (failed|errored|warning)|\w+Hook failed|Exec lifecycle hook)`)
-	kubeletsOwn     = regexp.MustCompile(`^\w+ probe failed: (HTTP probe failed with statuscode: \d+|dial tcp .*|Get "[^"]*": (dial tcp|context deadline) .*)`)
-
 	// podLead is how a kubelet names the pod that its Event is already about.
 	podLead = regexp.MustCompile(`^pod: "[-.\w]+\([-\da-f]+\)"\. `)
 	// echoesState is a message that only gives the reason with which a container waits.
 	echoesState   = regexp.MustCompile(`^Error: [A-Z]\w+$`)
 	containerPath = regexp.MustCompile(`^spec\.\w*ontainers\{(.+)\}$`)
-	// varying is what differs between Events that say the same: numbers, and names that end in a hash.
-	varying = regexp.MustCompile(`^\(combined from similar events\): |[-\w.]*-[bcdfghjklmnpqrstvwxz2456789]{5}(\b|_)|\b[-\da-f]*\d[-\da-f]*\b`)
 )
 
-func isTelling(event *corev1.Event) bool {
-	return event.Type == corev1.EventTypeWarning || tellingReasons[event.Reason] ||
+// eventFacts is an Event whose message is kept apart.
+type eventFacts struct {
+	corev1.Event
+
+	message *message
+	// lead is the part of the message before a command's output, if it has any.
+	lead *message
+	// likeness is equal for Events that say the same.
+	likeness uint64
+	// repeatsState is set if a container's state says all that the Event does.
+	repeatsState bool
+}
+
+func newEventFacts(from *corev1.Event) *eventFacts {
+	about, text := from.InvolvedObject, podLead.ReplaceAllString(from.Message, "")
+	e := &eventFacts{
+		Event: *from, message: newMessage(from.Reason, text),
+		likeness:     hash(fmt.Sprint(about.Kind, about.FieldPath, from.Reason, varying.ReplaceAllString(strings.ReplaceAll(text, about.Name, ""), ""))),
+		repeatsState: about.Kind == kindPod && (from.Reason == "BackOff" || echoesState.MatchString(text)),
+	}
+	e.Message = ""
+	if lead, quotesOutput := secrets.EventOutput(from.Reason, text); quotesOutput && about.Kind == kindPod {
+		e.message, e.lead = newOutput(from.Reason, text), newMessage(from.Reason, lead)
+	}
+	return e
+}
+
+func isRelevant(event *corev1.Event) bool {
+	return event.Type == corev1.EventTypeWarning || explanatoryReasons[event.Reason] ||
 		event.Reason == "Killing" && strings.Contains(event.Message, "probe")
 }
 
-func (l *look) eventsAt(t topic) []*corev1.Event {
-	l.topics = append(l.topics, t)
-	return slices.Clone(l.snapshot.events[t])
+func (q *query) eventsAt(t topic) []*eventFacts {
+	q.topics = append(q.topics, t)
+	return slices.Clone(q.snapshot.events[t])
 }
 
 // events returns those of an object, but not those of an earlier one with its name.
-func (l *look) events(o *Object) []*corev1.Event {
+func (q *query) events(o *Object) []*eventFacts {
 	since := o.created()
 	if o.pod != nil {
 		since = earliest(since, o.pod.started)
 	}
-	return slices.DeleteFunc(l.eventsAt(topic{by: eventsOf, a: o.Kind, b: o.Name}), func(event *corev1.Event) bool {
+	return slices.DeleteFunc(q.eventsAt(topic{by: eventsOf, a: o.Kind, b: o.Name}), func(event *eventFacts) bool {
 		return event.LastTimestamp.Add(time.Second).Before(since)
 	})
 }
 
-func newestFirst(a, b *corev1.Event) int {
+func newestFirst(a, b *eventFacts) int {
 	return cmp.Or(b.LastTimestamp.Compare(a.LastTimestamp.Time), strings.Compare(b.Name, a.Name))
 }
 
-// eventLines folds like Events into one line each, which quotes the newest. The newest come first.
+// eventLines folds similar Events into one line each, which quotes the newest. The newest come first.
 // Those that repeat a known line are left out.
-func (l *look) eventLines(events []*corev1.Event, known []Line) []Line {
-	type likeness struct{ kind, path, reason, message string }
+func (q *query) eventLines(events []*eventFacts, known []Line) []Line {
 	type fold struct {
-		newest *corev1.Event
+		newest *eventFacts
 		count  int32
 	}
 	var folds []*fold
-	byLikeness := map[likeness]*fold{}
+	byLikeness := map[uint64]*fold{}
 	slices.SortFunc(events, newestFirst)
 	for _, event := range slices.Compact(events[:min(len(events), mostEvents)]) {
-		like := likeness{event.InvolvedObject.Kind, event.InvolvedObject.FieldPath, event.Reason,
-			varying.ReplaceAllString(strings.ReplaceAll(event.Message, event.InvolvedObject.Name, ""), "")}
+		like := event.likeness
 		if byLikeness[like] == nil {
 			byLikeness[like] = &fold{newest: event}
 			folds = append(folds, byLikeness[like])
@@ -92,46 +114,33 @@ func (l *look) eventLines(events []*corev1.Event, known []Line) []Line {
 		if container := containerPath.FindStringSubmatch(about.FieldPath); container != nil {
 			subject = "container " + container[1]
 		}
-		lines[i] = say("Event %s", f.newest.Reason).with(" on %s (x%d, last %s)", subject, f.count, stamp(f.newest.LastTimestamp.Time)).
-			quoting(f.newest.Reason, l.eventMessage(f.newest.Message))
+		lines[i] = linef("Event %s", f.newest.Reason).with(" on %s (x%d, last %s)", subject, f.count, report.Time(f.newest.LastTimestamp.Time)).
+			quoting(f.newest.message)
+		if f.newest.lead != nil && !q.Shows(v1alpha1.PartLogs) {
+			lines[i].quote = f.newest.lead
+		}
+		if pod := q.snapshot.objects[Key{kindPod, about.Name}]; pod != nil && (about.UID == "" || about.UID == pod.UID) {
+			lines[i].writer = pod
+		}
 	}
 	return lines
 }
 
-// eventMessage leaves out what a container wrote, if logs are omitted.
-func (l *look) eventMessage(message string) string {
-	if message = podLead.ReplaceAllString(message, ""); l.Shows(v1alpha1.PartLogs) {
-		return message
-	}
-	return cmp.Or(kubeletsOwn.FindString(message), containerOutput.FindString(message), message)
-}
-
 // newestEvents is the first few of eventLines.
-func (l *look) newestEvents(events []*corev1.Event, known []Line, most int) []Line {
-	lines := l.eventLines(events, known)
+func (q *query) newestEvents(events []*eventFacts, known []Line, most int) []Line {
+	lines := q.eventLines(events, known)
 	return lines[:min(len(lines), most)]
 }
 
-func repeats(event *corev1.Event, known []Line) bool {
-	if event.InvolvedObject.Kind == kindPod && (event.Reason == "BackOff" || echoesState.MatchString(event.Message)) {
+func repeats(event *eventFacts, known []Line) bool {
+	if event.repeatsState {
 		return len(known) > 0
 	}
-	message := varying.ReplaceAllString(event.Message, "")
-	return slices.ContainsFunc(known, func(line Line) bool {
-		if line.reason == corev1.PodReasonUnschedulable && event.Reason == "FailedScheduling" {
-			return true
-		}
-		quote := varying.ReplaceAllString(line.quote, "")
-		// The same error is wrapped in different words, so its end is compared.
-		same := min(len(quote), len(message), 80)
-		return same > 10 && quote[len(quote)-same:] == message[len(message)-same:]
+	return quotes(known, func(m *message) bool {
+		return m.reason == corev1.PodReasonUnschedulable && event.Reason == "FailedScheduling" || event.message != nil && m.ending == event.message.ending
 	})
 }
 
-func hasReason(events []*corev1.Event, reasons ...string) bool {
-	return slices.ContainsFunc(events, func(event *corev1.Event) bool { return slices.Contains(reasons, event.Reason) })
-}
-
-func warnings(events []*corev1.Event) []*corev1.Event {
-	return slices.DeleteFunc(events, func(event *corev1.Event) bool { return event.Type != corev1.EventTypeWarning })
+func warnings(events []*eventFacts) []*eventFacts {
+	return slices.DeleteFunc(events, func(event *eventFacts) bool { return event.Type != corev1.EventTypeWarning })
 }

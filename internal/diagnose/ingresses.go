@@ -9,9 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
-// route is one way through an Ingress.
+// route is one way through an Ingress, or through a route of Gateway API.
 type route struct {
 	from    string
 	service *networkingv1.IngressServiceBackend
@@ -28,7 +30,7 @@ func (r route) String() string {
 func routes(ingress *Object) (all []route) {
 	spec := ingress.body.(*networkingv1.Ingress).Spec
 	if spec.DefaultBackend != nil {
-		all = append(all, route{"the default backend", spec.DefaultBackend.Service})
+		all = append(all, route{"unmatched requests", spec.DefaultBackend.Service})
 	}
 	for _, rule := range spec.Rules {
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{}).Paths {
@@ -52,43 +54,49 @@ func (o *Object) fromIngress(from *networkingv1.Ingress) {
 	o.refs = refs
 }
 
-func (l *look) judgeIngress(o *Object) (f finding) {
-	f.summary = say("has a reference that leads nowhere")
+func (q *query) checkIngress(o *Object, f *finding) {
+	f.summary = linef("has a broken reference")
 	var toServices, others []ref
 	for _, r := range o.refs {
 		switch {
 		case r.Kind == kindService:
 			toServices = append(toServices, r)
 		// A certificate takes a while to be issued.
-		case r.Kind != kindSecret || l.passed(o.created().Add(graceTime)):
+		case r.Kind != kindSecret || q.passed(o.created().Add(graceTime)):
 			others = append(others, r)
 		}
 	}
-	broken := l.dangling(toServices, required)
+	broken := q.brokenRefs(toServices, required)
 	for _, r := range routes(o) {
-		service := l.get(Key{kindService, r.service.Name})
+		service := q.get(Key{kindService, r.service.Name})
 		if service == nil {
-			if alike := l.alike(Key{kindService, r.service.Name}); alike != nil {
-				service = alike[0]
+			if found := q.similarObjects(Key{kindService, r.service.Name}); found != nil {
+				service = found[0]
 			}
-		} else if line, lacks := lacksPort(service, r); lacks {
+		} else if line, lacks := q.lacksPort(service, r); lacks {
 			broken = appendNew(broken, line)
 		}
 		if f.next == nil && service != nil {
-			f.next = l.judgeService(service).next
+			f.next = q.workloadBehind(service)
 		}
 	}
-	if l.passed(o.created().Add(settleTime)) {
-		f.add(critical, firstLines(broken, 4)...)
-		f.add(warning, firstLines(l.dangling(others, required), 4)...)
+	if q.passed(o.created().Add(settleTime)) {
+		f.add(report.Critical, firstLines(broken, 4)...)
+		f.add(report.Warning, firstLines(q.brokenRefs(others, required), 4)...)
 	}
-	if f.severity > fine {
-		f.lines = append(f.lines, l.newestEvents(warnings(l.events(o)), nil, 1)...)
+	if f.isProblem() {
+		f.lines = append(f.lines, q.newestEvents(warnings(q.events(o)), nil, 1)...)
 	}
-	return f
 }
 
-func lacksPort(service *Object, r route) (Line, bool) {
+// workloadBehind returns the workload that a Service leads to, or seems meant to. It may be nil.
+func (q *query) workloadBehind(service *Object) *Object {
+	var found finding
+	q.checkServiceSelector(service, &found)
+	return found.next
+}
+
+func (q *query) lacksPort(service *Object, r route) (Line, bool) {
 	spec, want := serviceSpec(service), r.service.Port
 	var have []string
 	for _, p := range spec.Ports {
@@ -97,26 +105,37 @@ func lacksPort(service *Object, r route) (Line, bool) {
 		}
 		have = append(have, port{p.Name, p.Port, p.Protocol}.String())
 	}
-	return say("%s has no port %s (backend of %s), only %s", service, r.port(), r.from, listOr(have, 6, "none")), spec.Type != corev1.ServiceTypeExternalName
+	line := linef("%s has no port %s (backend of %s)", service, r.port(), r.from)
+	if q.inScope(service) {
+		line.text += ", only " + listOr(have, 6, "none")
+	} else if q.forView {
+		return Line{}, false
+	}
+	return line, spec.Type != corev1.ServiceTypeExternalName
+}
+
+// routesTo returns the routes that lead to these Services, or seem meant to.
+func (q *query) routesTo(services []*Object, all []route) []route {
+	return slices.DeleteFunc(slices.Clone(all), func(r route) bool {
+		return !slices.ContainsFunc(services, func(service *Object) bool {
+			return service.Name == r.service.Name || similar(service.Name, r.service.Name) && q.snapshot.objects[Key{kindService, r.service.Name}] == nil
+		})
+	})
 }
 
 // describeIngress says how an Ingress leads to these Services, or seems meant to. Otherwise it says nothing.
-func (l *look) describeIngress(o *Object, services []*Object) []Line {
-	own := slices.DeleteFunc(routes(o), func(r route) bool {
-		return !slices.ContainsFunc(services, func(service *Object) bool {
-			return service.Name == r.service.Name || l.inScope(o) && similar(service.Name, r.service.Name) && l.snapshot.objects[Key{kindService, r.service.Name}] == nil
-		})
-	})
+func (q *query) describeIngress(o *Object, services []*Object) []Line {
+	own := q.routesTo(services, routes(o))
 	if len(own) == 0 {
 		return nil
 	}
 	ingress := o.body.(*networkingv1.Ingress)
-	line := say("%s routes %s", o, list(names(own), 4))
+	line := linef("%s routes %s", o, report.List(names(own), 4))
 	if class := ingress.Spec.IngressClassName; class != nil {
 		line.text += ", class " + *class
 	}
 	if len(ingress.Status.LoadBalancer.Ingress) == 0 {
 		line.text += ", and has no address"
 	}
-	return append([]Line{line}, indented(l.judgeIngress(o).lines)...)
+	return append([]Line{line}, indented(q.evaluate(o).lines)...)
 }

@@ -1,15 +1,9 @@
 package diagnose
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
 	"encoding/base64"
-	"encoding/pem"
 	"fmt"
 	"strings"
-	"testing"
-	"time"
 )
 
 // The statuses of pods.
@@ -85,15 +79,4 @@ func warningOn(what, reason, message string) string {
 
 func secret(what, key, value string) string {
 	return object("Secret "+what, fmt.Sprintf("data: {%s: %s}", key, base64.StdEncoding.EncodeToString([]byte(value))))
-}
-
-func certificate(t *testing.T, what string, from, until time.Duration) string {
-	t.Helper()
-	public, private, _ := ed25519.GenerateKey(rand.Reader)
-	template := &x509.Certificate{NotBefore: noon.Add(from), NotAfter: noon.Add(until)}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return secret(what, "tls.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})))
 }

@@ -6,9 +6,9 @@ import (
 	"bytes"
 	"crypto/x509"
 	"encoding/pem"
+	"hash/maphash"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,20 +20,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/mcpres/mcpres/internal/kubekind"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 )
 
 // The names of the kinds, as they stand in a Key.
 var (
-	kindDeployment, kindStatefulSet, kindDaemonSet = kubekind.Deployment.Name, kubekind.StatefulSet.Name, kubekind.DaemonSet.Name
-	kindReplicaSet, kindJob, kindPod               = kubekind.ReplicaSet.Name, kubekind.Job.Name, kubekind.Pod.Name
-	kindService, kindIngress, kindNetworkPolicy    = kubekind.Service.Name, kubekind.Ingress.Name, kubekind.NetworkPolicy.Name
-	kindClaim, kindAutoscaler, kindBudget          = kubekind.Claim.Name, kubekind.Autoscaler.Name, kubekind.Budget.Name
-	kindQuota, kindLimitRange, kindServiceAccount  = kubekind.Quota.Name, kubekind.LimitRange.Name, kubekind.ServiceAccount.Name
-	kindConfigMap, kindSecret, kindEvent           = kubekind.ConfigMap.Name, kubekind.Secret.Name, kubekind.Event.Name
-	kindNode, kindNamespace, kindStorageClass      = kubekind.Node.Name, kubekind.Namespace.Name, kubekind.StorageClass.Name
-	kindIngressClass, kindPriorityClass            = kubekind.IngressClass.Name, kubekind.PriorityClass.Name
-	kindMutatingWebhook, kindValidatingWebhook     = kubekind.MutatingWebhook.Name, kubekind.ValidatingWebhook.Name
+	kindDeployment, kindStatefulSet, kindDaemonSet = kube.Deployment.Name, kube.StatefulSet.Name, kube.DaemonSet.Name
+	kindReplicaSet, kindJob, kindPod               = kube.ReplicaSet.Name, kube.Job.Name, kube.Pod.Name
+	kindService, kindIngress, kindNetworkPolicy    = kube.Service.Name, kube.Ingress.Name, kube.NetworkPolicy.Name
+	kindPVC, kindHPA, kindPDB                      = kube.PersistentVolumeClaim.Name, kube.HorizontalPodAutoscaler.Name, kube.PodDisruptionBudget.Name
+	kindQuota, kindLimitRange, kindServiceAccount  = kube.ResourceQuota.Name, kube.LimitRange.Name, kube.ServiceAccount.Name
+	kindConfigMap, kindSecret, kindEvent           = kube.ConfigMap.Name, kube.Secret.Name, kube.Event.Name
+	kindNode, kindNamespace, kindStorageClass      = kube.Node.Name, kube.Namespace.Name, kube.StorageClass.Name
+	kindIngressClass, kindPriorityClass            = kube.IngressClass.Name, kube.PriorityClass.Name
+	kindMutatingWebhook, kindValidatingWebhook     = kube.MutatingWebhook.Name, kube.ValidatingWebhook.Name
 )
 
 // Key names an object. The Kind of a custom resource is RESOURCE.GROUP, since groups reuse the names
@@ -50,29 +51,40 @@ type Object struct {
 
 	// resource is the Kind of a custom resource's Key.
 	resource string
-	// owner is the built-in workload that controls the object, and otherOwner any other controller.
+	// controller is of any kind. owner is its key, if it is a built-in workload.
+	controller kube.Owner
 	owner      Key
-	otherOwner string
-	// written is the last write to anything but the status; for a ConfigMap or Secret, to its data.
+	// uses are what a pod, or the pods of a workload, are given.
+	uses secrets.Uses
+	// release is the Helm release that installed it, or of which it is a revision.
+	release string
+	// written is the last write to anything but the status.
 	written    time.Time
 	conditions []condition
 	refs       []ref
 
-	// At most one of these is set.
+	// At most one of these is set, except in what asWorkload returns.
 	workload *workloadFacts
 	pod      *podFacts
 	data     *dataFacts
+	custom   *customFacts
 	body     runtime.Object // of a kind that is small and rare, without its metadata
 }
 
 type condition struct {
-	kind, status, reason, message string
-	since                         time.Time
+	kind, status, reason string
+	message              *message
+	since                time.Time
 }
 
 // dataFacts are those of a ConfigMap or a Secret.
 type dataFacts struct {
 	keys []string // sorted
+	// digest tells versions of the data apart. It is keyed, and so says nothing of the values.
+	digest uint64
+	// lastWrite is the last time at which the data may have changed, and changed says that it is known to have.
+	lastWrite time.Time
+	changed   bool
 	// These are of the first certificate in tls.crt, if there is one.
 	notBefore, notAfter time.Time
 	renewed             bool // by a controller
@@ -89,7 +101,14 @@ func (o *Object) Key() Key {
 	return Key{o.Kind, o.Name}
 }
 
-func (o *Object) String() string { return o.Kind + " " + o.Name }
+func (o *Object) String() string { return o.Kind + " " + o.shownName() }
+
+func (o *Object) shownName() string {
+	if o.Kind == KindRelease {
+		return o.release
+	}
+	return o.Name
+}
 
 func (o *Object) created() time.Time { return o.CreationTimestamp.Time }
 
@@ -106,14 +125,11 @@ func (c condition) isTrue() bool  { return c.status == string(metav1.ConditionTr
 func (c condition) isFalse() bool { return c.status == string(metav1.ConditionFalse) }
 
 func (o *Object) addCondition(kind, status, reason, message string, since metav1.Time) {
-	o.conditions = append(o.conditions, condition{kind, status, reason, message, since.Time})
+	o.conditions = append(o.conditions, condition{kind, status, reason, newMessage(reason, message), since.Time})
 }
 
-// Summarize returns what diagnosis keeps of an object of a built-in kind. It accepts its own result.
+// Summarize returns what diagnosis keeps of an object of a built-in kind.
 func Summarize(kind string, object metav1.Object) *Object {
-	if done, ok := object.(*Object); ok {
-		return done
-	}
 	o := newObject(kind, object)
 	switch from := object.(type) {
 	case *corev1.Pod:
@@ -131,7 +147,7 @@ func Summarize(kind string, object metav1.Object) *Object {
 	case *batchv1.CronJob:
 		o.fromCronJob(from)
 	case *corev1.ConfigMap:
-		o.fromData(from, slices.AppendSeq(slices.Collect(maps.Keys(from.Data)), maps.Keys(from.BinaryData)))
+		o.fromData(from, from.Data, from.BinaryData)
 	case *corev1.Secret:
 		o.fromSecret(from)
 	case *corev1.Service:
@@ -141,9 +157,9 @@ func Summarize(kind string, object metav1.Object) *Object {
 	case *networkingv1.NetworkPolicy:
 		o.body = &networkingv1.NetworkPolicy{Spec: from.Spec}
 	case *corev1.PersistentVolumeClaim:
-		o.fromClaim(from)
+		o.fromPVC(from)
 	case *autoscalingv2.HorizontalPodAutoscaler:
-		o.fromAutoscaler(from)
+		o.fromHPA(from)
 	case *policyv1.PodDisruptionBudget:
 		o.body = &policyv1.PodDisruptionBudget{Spec: from.Spec, Status: from.Status}
 	case *corev1.ResourceQuota:
@@ -156,13 +172,6 @@ func Summarize(kind string, object metav1.Object) *Object {
 	return o
 }
 
-// controllers are the built-in kinds that may control each kind.
-var controllers = map[string]kubekind.Kinds{
-	kindPod:        {kubekind.ReplicaSet, kubekind.StatefulSet, kubekind.DaemonSet, kubekind.Job},
-	kindReplicaSet: {kubekind.Deployment},
-	kindJob:        {kubekind.CronJob},
-}
-
 func newObject(kind string, from metav1.Object) *Object {
 	o := &Object{TypeMeta: metav1.TypeMeta{Kind: kind}, ObjectMeta: metav1.ObjectMeta{
 		Name: from.GetName(), Namespace: from.GetNamespace(), UID: from.GetUID(), ResourceVersion: from.GetResourceVersion(),
@@ -170,12 +179,9 @@ func newObject(kind string, from metav1.Object) *Object {
 		DeletionTimestamp: from.GetDeletionTimestamp(), Finalizers: from.GetFinalizers(),
 	}}
 	o.written = lastWrite(from, func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource != "status" })
-	if ref := metav1.GetControllerOfNoCopy(from); ref != nil {
-		if owner, ok := controllers[kind].Find(ref.Kind); ok && strings.HasPrefix(ref.APIVersion, owner.Resource.Group+"/") {
-			o.owner = Key{owner.Name, ref.Name}
-		} else {
-			o.otherOwner = ref.Kind + " " + ref.Name
-		}
+	o.controller, o.release = kube.OwnerOf(from), from.GetAnnotations()[releaseAnnotation]
+	if owner, ok := o.controller.BuiltIn(kind); ok {
+		o.owner = Key{owner.Name, o.controller.Name}
 	}
 	return o
 }
@@ -190,9 +196,13 @@ func lastWrite(object metav1.Object, counts func(metav1.ManagedFieldsEntry) bool
 	return last
 }
 
-func (o *Object) fromData(from metav1.Object, keys []string) {
-	slices.Sort(keys)
-	o.data = &dataFacts{keys: keys}
+func (o *Object) fromData(from metav1.Object, text map[string]string, binary map[string][]byte) {
+	o.data = &dataFacts{keys: slices.AppendSeq(slices.Collect(maps.Keys(text)), maps.Keys(binary))}
+	slices.Sort(o.data.keys)
+	for _, key := range o.data.keys {
+		o.data.digest = maphash.Comparable(hashSeed, [...]uint64{o.data.digest, hash(key), hash(text[key]), maphash.Bytes(hashSeed, binary[key])})
+	}
+	// A manager's time moves when it changes any of its fields, even a label.
 	o.written = lastWrite(from, func(entry metav1.ManagedFieldsEntry) bool {
 		if entry.FieldsV1 == nil {
 			return false
@@ -200,14 +210,32 @@ func (o *Object) fromData(from metav1.Object, keys []string) {
 		fields := entry.FieldsV1.GetRawBytes()
 		return bytes.Contains(fields, []byte(`"f:data"`)) || bytes.Contains(fields, []byte(`Data"`))
 	})
+	o.data.lastWrite = o.written
+}
+
+// following returns the object with what a comparison with its previous version, which may be nil, says
+// of its data.
+func (o *Object) following(previous *Object) *Object {
+	if o.data == nil || previous == nil {
+		return o
+	}
+	next, data := *o, *o.data
+	next.data, data.changed = &data, true
+	if data.digest == previous.data.digest {
+		data.lastWrite, data.changed = previous.data.lastWrite, previous.data.changed
+	} else if !o.written.After(previous.written) {
+		// Removing a key moves no manager's time.
+		data.lastWrite = time.Now()
+	}
+	return &next
 }
 
 func (o *Object) fromSecret(from *corev1.Secret) {
-	o.fromData(from, slices.Collect(maps.Keys(from.Data)))
+	o.fromData(from, nil, from.Data)
 	if block, _ := pem.Decode(from.Data[corev1.TLSCertKey]); block != nil {
 		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil {
 			o.data.notBefore, o.data.notAfter = certificate.NotBefore, certificate.NotAfter
-			o.data.renewed = o.otherOwner != "" || from.Annotations["cert-manager.io/certificate-name"] != ""
+			o.data.renewed = o.controller.Name != "" || from.Annotations["cert-manager.io/certificate-name"] != ""
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,19 +13,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 )
 
 // podFacts are what is kept of a pod. There may be thousands, so its spec is left out.
 type podFacts struct {
-	node            string
-	phase           corev1.PodPhase
-	reason, message string
-	started         time.Time
+	node    string
+	phase   corev1.PodPhase
+	reason  string
+	message *message
+	started time.Time
 	// runsToEnd is set if the pod's containers are meant to exit.
 	runsToEnd  bool
 	containers []container
-	secrets    []string
 	// nodeLabels are the keys by which a pod without a node chooses one.
 	nodeLabels []string
 }
@@ -35,12 +36,16 @@ type container struct {
 	ports         []port
 	// The limits are in bytes and thousandths of a core, and 0 for none.
 	memoryLimit, cpuLimit int64
+	// sharesLimit says that memoryLimit is that of the whole pod.
+	sharesLimit bool
 	// probeDelay is how long its probes allow it to start.
 	probeDelay time.Duration
 
-	ready       bool
-	restarts    int32
-	state, last corev1.ContainerState
+	ready    bool
+	restarts int32
+	// The states hold no messages. Those are kept apart.
+	state, last               corev1.ContainerState
+	stateMessage, lastMessage *message
 }
 
 type port struct {
@@ -66,9 +71,10 @@ func protocolSuffix(protocol corev1.Protocol) string {
 
 func (o *Object) fromPod(from *corev1.Pod) {
 	spec, status := &from.Spec, &from.Status
+	o.uses = secrets.UsesOf(spec)
 	o.pod = &podFacts{
-		node: spec.NodeName, phase: status.Phase, reason: status.Reason, message: status.Message,
-		started: cmp.Or(timeOf(status.StartTime), o.created()), secrets: podsecrets.Names(spec),
+		node: spec.NodeName, phase: status.Phase, reason: status.Reason, message: newMessage(status.Reason, status.Message),
+		started:    cmp.Or(timeOf(status.StartTime), o.created()),
 		runsToEnd:  spec.RestartPolicy == corev1.RestartPolicyNever || spec.RestartPolicy == corev1.RestartPolicyOnFailure,
 		containers: make([]container, 0, len(spec.InitContainers)+len(spec.Containers)),
 	}
@@ -78,6 +84,7 @@ func (o *Object) fromPod(from *corev1.Pod) {
 	for i := range spec.Containers {
 		o.pod.containers = append(o.pod.containers, newContainer(&spec.Containers[i], false, status.ContainerStatuses))
 	}
+	o.pod.shareMemoryLimit(cmp.Or(status.Resources, spec.Resources))
 	if spec.NodeName == "" {
 		o.pod.nodeLabels = nodeLabels(spec)
 	}
@@ -85,11 +92,24 @@ func (o *Object) fromPod(from *corev1.Pod) {
 	if o.owner == (Key{}) {
 		o.refs = podRefs(o.Name, spec)
 	} else {
-		o.refs = claimRefs(o.Name, spec)
+		o.refs = pvcRefs(o.Name, spec)
 	}
 	for _, c := range status.Conditions {
 		if c.Type == corev1.PodReady || c.Type == corev1.PodScheduled && c.Status != corev1.ConditionTrue || isNotable(c) {
-			o.addCondition(string(c.Type), string(c.Status), c.Reason, c.Message, c.LastTransitionTime)
+			o.addCondition(string(c.Type), string(c.Status), c.Reason, withoutPreemption(c.Message), c.LastTransitionTime)
+		}
+	}
+}
+
+// shareMemoryLimit gives a pod-level limit to the containers that have no lower one.
+func (p *podFacts) shareMemoryLimit(resources *corev1.ResourceRequirements) {
+	if resources == nil {
+		return
+	}
+	limit := resources.Limits.Memory().Value()
+	for i := range p.containers {
+		if c := &p.containers[i]; limit > 0 && (c.memoryLimit == 0 || limit < c.memoryLimit) {
+			c.memoryLimit, c.sharesLimit = limit, true
 		}
 	}
 }
@@ -107,7 +127,7 @@ func isNotable(c corev1.PodCondition) bool {
 
 func newContainer(spec *corev1.Container, init bool, statuses []corev1.ContainerStatus) container {
 	c := container{
-		name: spec.Name, ports: portsOf(spec), memoryLimit: spec.Resources.Limits.Memory().Value(), cpuLimit: spec.Resources.Limits.Cpu().MilliValue(),
+		name: spec.Name, ports: portsOf(spec),
 		sidecar: init && ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways,
 	}
 	c.init = init && !c.sidecar
@@ -119,12 +139,42 @@ func newContainer(spec *corev1.Container, init bool, statuses []corev1.Container
 		seconds += int64(probe.InitialDelaySeconds) + int64(probe.PeriodSeconds)*int64(max(probe.SuccessThreshold-1, 0))
 	}
 	c.probeDelay = time.Duration(min(seconds, int64(day/time.Second))) * time.Second
+	resources := &spec.Resources
 	for _, status := range statuses {
 		if status.Name == spec.Name {
-			c.ready, c.restarts, c.state, c.last = status.Ready, status.RestartCount, status.State, status.LastTerminationState
+			// While a resize is pending, the spec has limits that are not in force.
+			resources = cmp.Or(status.Resources, resources)
+			c.ready, c.restarts = status.Ready, status.RestartCount
+			c.state, c.stateMessage = splitMessage(status.State)
+			c.last, c.lastMessage = splitMessage(status.LastTerminationState)
 		}
 	}
+	c.memoryLimit, c.cpuLimit = resources.Limits.Memory().Value(), resources.Limits.Cpu().MilliValue()
 	return c
+}
+
+// runtimeReasons come with a message from the container runtime, not from the container.
+var runtimeReasons = wordSet("StartError ContainerCannotRun ContainerStatusUnknown")
+
+func splitMessage(state corev1.ContainerState) (_ corev1.ContainerState, m *message) {
+	state = *state.DeepCopy()
+	switch waiting, ended := state.Waiting, state.Terminated; {
+	case ended != nil && runtimeReasons[ended.Reason]:
+		m, ended.Message = newMessage(ended.Reason, ended.Message), ""
+	case ended != nil:
+		m, ended.Message = newOutput(ended.Reason, ended.Message), ""
+	case waiting != nil && strings.HasSuffix(waiting.Reason, "HookError"):
+		m, waiting.Message = newOutput(waiting.Reason, waiting.Message), ""
+	case waiting != nil:
+		m, waiting.Message = newMessage(waiting.Reason, waiting.Message), ""
+	}
+	return state, m
+}
+
+// withoutPreemption drops the part of the scheduler's message that repeats the rest unless it found a victim.
+func withoutPreemption(message string) string {
+	message, _, _ = strings.Cut(message, " preemption: ")
+	return strings.TrimSuffix(message, " no new claims to deallocate,")
 }
 
 func portsOf(spec *corev1.Container) (ports []port) {
@@ -173,17 +223,6 @@ func (o *Object) podLabels() map[string]string {
 	return nil
 }
 
-// secrets returns the names of the Secrets whose values a pod or a workload's pods are given.
-func (o *Object) secrets() []string {
-	switch {
-	case o.pod != nil:
-		return o.pod.secrets
-	case o.workload != nil:
-		return o.workload.secrets
-	}
-	return nil
-}
-
 // isLive reports whether a pod has neither ended nor been told to.
 func (o *Object) isLive() bool {
 	return o.DeletionTimestamp == nil && o.pod.phase != corev1.PodSucceeded && o.pod.phase != corev1.PodFailed
@@ -192,14 +231,14 @@ func (o *Object) isLive() bool {
 func (o *Object) isReady() bool { return o.isLive() && o.condition(string(corev1.PodReady)).isTrue() }
 
 // revision returns the revision of the template that a pod was made from, or "".
-func (l *look) revision(pod *Object) string {
+func (q *query) revision(pod *Object) string {
 	switch pod.owner.Kind {
 	case kindStatefulSet:
 		return pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	case kindDaemonSet:
 		return pod.Labels["pod-template-generation"]
 	case kindReplicaSet:
-		if owner := l.get(pod.owner); owner != nil {
+		if owner := q.get(pod.owner); owner != nil && pod.controller.Is(owner) {
 			return owner.workload.revision
 		}
 	}

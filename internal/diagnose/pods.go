@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // health is how a pod is doing. The worst comes first.
@@ -36,54 +37,65 @@ type podState struct {
 	health health
 	// lines say what is wrong or unfinished, and history what was.
 	lines, history []Line
+	// onlyPulling says that it fails only in that an image pull is slow, and has not yet taken pullTime.
+	onlyPulling bool
 }
 
-const oomKilled = "OOMKilled"
+const (
+	oomKilled = "OOMKilled"
+	// pullTime is how long the pull of a large image may take.
+	pullTime = 10 * time.Minute
+)
 
 var (
 	// startingReasons are those with which a container waits although nothing has failed.
 	startingReasons = map[string]bool{"": true, "ContainerCreating": true, "PodInitializing": true}
 	pullReasons     = wordSet("ErrImagePull ImagePullBackOff")
-	// runtimeReasons come with a message from the container runtime, not from the container.
-	runtimeReasons = wordSet("StartError ContainerCannotRun ContainerStatusUnknown")
+	// shutdownReasons are those of a pod whose node was shut down or lost.
+	shutdownReasons = wordSet("Terminated NodeShutdown Shutdown NodeLost")
 )
 
-func (l *look) podState(o *Object) podState {
+func (q *query) podState(o *Object) podState {
 	s := podState{Object: o, health: healthy}
 	switch {
 	case o.DeletionTimestamp != nil:
-		if s.health, s.lines = terminating, l.stuckDeletion(o); s.lines != nil {
+		if s.health, s.lines = terminating, q.stuckDeletion(o); s.lines != nil {
 			s.health = failing
 		}
 	case o.pod.phase == corev1.PodSucceeded:
 		s.health = succeeded
 	case o.pod.phase == corev1.PodFailed:
-		s.health, s.lines = failed, l.failedPod(o)
+		s.health, s.lines = failed, q.failedPod(o)
 	default:
-		l.livePod(&s)
+		q.livePod(&s)
+	}
+	for _, lines := range [][]Line{s.lines, s.history} {
+		for i := range lines {
+			lines[i].writer = o
+		}
 	}
 	return s
 }
 
-func (l *look) failedPod(o *Object) (lines []Line) {
+func (q *query) failedPod(o *Object) (lines []Line) {
 	if o.pod.reason != "" {
-		lines = append(lines, say("failed (%s)", o.pod.reason).quoting(o.pod.reason, o.pod.message))
+		lines = append(lines, linef("failed (%s)", o.pod.reason).quoting(o.pod.message))
 	} else if c := o.condition(string(corev1.DisruptionTarget)); c.isTrue() {
 		lines = append(lines, conditionLine(c))
 	}
 	for i := range o.pod.containers {
 		// Containers that were stopped for the reason above add nothing to it.
 		if c := &o.pod.containers[i]; c.state.Terminated != nil && c.state.Terminated.ExitCode != 0 && o.pod.reason == "" {
-			lines = append(lines, l.endLine(c, c.state.Terminated))
+			lines = append(lines, q.endLine(c, c.state.Terminated))
 		}
 	}
 	if lines == nil {
-		return []Line{say("failed").quoting("", o.pod.message)}
+		return []Line{linef("failed").quoting(o.pod.message)}
 	}
 	return lines
 }
 
-func (l *look) livePod(s *podState) {
+func (q *query) livePod(s *podState) {
 	o := s.Object
 	ready := o.condition(string(corev1.PodReady))
 	// A Job's pod does its work whether or not it is ready.
@@ -94,7 +106,7 @@ func (l *look) livePod(s *podState) {
 	due := o.pod.started.Add(graceTime)
 	for i := range o.pod.containers {
 		c := &o.pod.containers[i]
-		l.judgeContainer(s, c, working)
+		q.addContainerState(s, c, working)
 		if running := c.state.Running; running != nil && !c.ready {
 			due = latest(due, running.StartedAt.Add(graceTime+c.probeDelay))
 		}
@@ -103,7 +115,7 @@ func (l *look) livePod(s *podState) {
 		switch {
 		case c.kind == string(corev1.PodReady):
 		case c.kind == string(corev1.PodScheduled):
-			s.lines = append(s.lines, say("not scheduled (%s)", c.reason).quoting(c.reason, schedulerMessage(c.message)))
+			s.lines = append(s.lines, linef("not scheduled (%s)", c.reason).quoting(c.message))
 			if c.reason != corev1.PodReasonSchedulingGated {
 				due = cmp.Or(c.since, o.created()).Add(settleTime)
 			}
@@ -113,13 +125,23 @@ func (l *look) livePod(s *podState) {
 			s.lines = append(s.lines, conditionLine(c))
 		}
 	}
-	if s.health != starting {
-		return
+	s.history = append(s.history, q.partlyEnded(o)...)
+	if s.health == starting {
+		q.startingPod(s, due)
 	}
-	if o.pod.phase == corev1.PodPending && o.pod.node != "" && slices.ContainsFunc(warnings(l.causingEvents(o)), isAfterScheduling) {
-		due = o.pod.started.Add(settleTime)
+}
+
+// startingPod says what a pod waits for. It is failing once it is due.
+func (q *query) startingPod(s *podState, due time.Time) {
+	o, ready := s.Object, s.condition(string(corev1.PodReady))
+	if o.pod.phase == corev1.PodPending && o.pod.node != "" {
+		if slices.ContainsFunc(warnings(q.causingEvents(o)), isAfterScheduling) {
+			due = o.pod.started.Add(settleTime)
+		} else if line, pulling := q.imagePull(o); pulling {
+			s.lines, s.onlyPulling = append(s.lines, line), !q.passed(line.began.Add(pullTime))
+		}
 	}
-	if l.passed(latest(due, ready.since.Add(settleTime))) {
+	if q.passed(latest(due, ready.since.Add(settleTime))) {
 		s.health = failing
 	}
 	if len(s.lines) == 0 {
@@ -127,80 +149,124 @@ func (l *look) livePod(s *podState) {
 	}
 }
 
-func isAfterScheduling(event *corev1.Event) bool { return event.Reason != "FailedScheduling" }
-
-// schedulerMessage drops the part on preemption, which repeats the rest unless it found a victim.
-func schedulerMessage(message string) string {
-	message, _, _ = strings.Cut(message, " preemption: ")
-	return strings.TrimSuffix(message, " no new claims to deallocate,")
+// imagePull describes the pull that a pod waits for. A kubelet pulls a pod's images one after the other.
+func (q *query) imagePull(o *Object) (_ Line, pulling bool) {
+	pulls := slices.DeleteFunc(q.eventsAt(topic{by: pullsOf, a: o.Name}), func(event *eventFacts) bool {
+		return event.InvolvedObject.UID != "" && event.InvolvedObject.UID != o.UID
+	})
+	if len(pulls) == 0 {
+		return Line{}, false
+	}
+	newest := slices.MinFunc(pulls, newestFirst)
+	for i := range o.pod.containers {
+		if c := &o.pod.containers[i]; c.state.Waiting != nil && strings.HasSuffix(newest.InvolvedObject.FieldPath, "{"+c.name+"}") {
+			return linef("%s is pulling its image", c).dated("since", newest.LastTimestamp.Time), true
+		}
+	}
+	return Line{}, false
 }
+
+// partlyEnded describes the containers of a pod that cannot finish, because only some of them have ended.
+func (q *query) partlyEnded(o *Object) []Line {
+	var ended, running []Line
+	var anyEnded bool
+	for i := range o.pod.containers {
+		switch c := &o.pod.containers[i]; {
+		case !o.pod.runsToEnd || c.init || c.sidecar:
+		case c.state.Running != nil:
+			running = append(running, linef("%s is still running", c))
+		case c.state.Terminated != nil:
+			// One that failed is among the pod's faults already.
+			if anyEnded = true; c.state.Terminated.ExitCode == 0 {
+				line := q.endLine(c, c.state.Terminated).quoting(nil)
+				line.began = c.state.Terminated.FinishedAt.Time
+				ended = append(ended, line)
+			}
+		}
+	}
+	if !anyEnded || running == nil {
+		return nil
+	}
+	return append(ended, running...)
+}
+
+func isAfterScheduling(event *eventFacts) bool { return event.Reason != "FailedScheduling" }
 
 // unexplained describes a pod that is not ready, although no container is the cause.
 func unexplained(o *Object, ready condition) Line {
 	switch {
 	case o.pod.node == "":
-		return say("not scheduled, and no scheduler has reported on it")
+		return linef("not scheduled, and no scheduler has reported on it")
 	case o.pod.phase == corev1.PodRunning:
 		return conditionLine(ready)
 	case slices.ContainsFunc(o.pod.containers, func(c container) bool { return c.state.Waiting != nil }):
-		return say("no container has started (ContainerCreating)")
+		return linef("no container has started (ContainerCreating)")
 	}
-	return say("%s, and its kubelet has reported no container", cmp.Or(o.pod.phase, corev1.PodPending))
+	return linef("%s, and its kubelet has reported no container", cmp.Or(o.pod.phase, corev1.PodPending))
 }
 
-func (l *look) judgeContainer(s *podState, c *container, working bool) {
+func (q *query) addContainerState(s *podState, c *container, working bool) {
 	fail := func(line Line) { s.health, s.lines = failing, append(s.lines, line) }
 	waiting, ended, last := c.state.Waiting, c.state.Terminated, c.last.Terminated
 	switch {
 	case waiting != nil && last != nil && (waiting.Reason == "CrashLoopBackOff" || waiting.Reason == "RunContainerError"):
-		fail(l.endLine(c, last))
+		fail(q.endLine(c, last))
 	case waiting != nil && pullReasons[waiting.Reason]:
 		// The two reasons take turns, which is no change.
-		fail(say("%s cannot pull its image", c).with(" (%s)", waiting.Reason).quoting(waiting.Reason, waiting.Message))
+		fail(linef("%s cannot pull its image", c).with(" (%s)", waiting.Reason).quoting(c.stateMessage))
 	case waiting != nil && !startingReasons[waiting.Reason]:
-		fail(say("%s cannot start (%s)", c, waiting.Reason).quoting(waiting.Reason, waiting.Message))
+		fail(linef("%s cannot start (%s)", c, waiting.Reason).quoting(c.stateMessage))
 	case ended != nil:
 		meantToEnd := c.init || s.pod.runsToEnd
 		if stopped := c.sidecar && meantToEnd && c.restarts == 0; !stopped && (ended.ExitCode != 0 || !meantToEnd) {
-			fail(l.endLine(c, ended))
+			fail(q.endLine(c, ended))
 		}
-	case c.state.Running != nil && l.isRestarting(c):
-		fail(l.endLine(c, last))
+	case c.state.Running != nil && q.isRestarting(c):
+		fail(q.endLine(c, last))
 	default:
 		if last != nil {
-			s.history = append(s.history, l.endLine(c, last))
+			s.history = append(s.history, q.endLine(c, last))
 		}
 		if running := c.state.Running; running != nil && c.init {
-			s.lines = append(s.lines, say("%s has not finished", c).with(", running%s", when("since", running.StartedAt.Time)))
+			s.lines = append(s.lines, linef("%s has not finished", c).with(", running%s", when("since", running.StartedAt.Time)))
 		} else if running != nil && !c.ready && !working {
-			s.lines = append(s.lines, say("%s is running but not ready", c))
+			s.lines = append(s.lines, linef("%s is running but not ready", c))
 		}
 	}
 }
 
 // isRestarting reports whether a running container is likely to end again as it did before.
-func (l *look) isRestarting(c *container) bool {
+func (q *query) isRestarting(c *container) bool {
 	last := c.last.Terminated
 	if last == nil || c.restarts < 2 && last.Reason != oomKilled {
 		return false
 	}
 	// A run of hours that ended otherwise, as in a node's reboot, is no sign of a loop.
 	ran := last.FinishedAt.Sub(last.StartedAt.Time)
-	return (ran < time.Hour || last.Reason == oomKilled) && !l.outlived(ran, c.state.Running.StartedAt.Time)
+	return (ran < time.Hour || last.Reason == oomKilled) && !q.outlived(ran, c.state.Running.StartedAt.Time)
 }
 
 // outlived reports whether what began at a time has lasted clearly longer than a run that failed.
-func (l *look) outlived(ran time.Duration, began time.Time) bool {
-	return l.passed(began.Add(max(2*min(ran, time.Hour/2), graceTime)))
+func (q *query) outlived(ran time.Duration, began time.Time) bool {
+	return q.passed(began.Add(max(2*min(ran, time.Hour/2), graceTime)))
 }
 
-// failedLately reports whether a failed pod's replacement has yet to outlive it.
-func (l *look) failedLately(o *Object) bool {
+// failedRecently reports whether a failed pod's replacement has yet to outlive it.
+func (q *query) failedRecently(o *Object) bool {
+	if o.wasDisrupted() {
+		return false
+	}
 	ended := o.pod.started
 	for _, c := range o.conditions {
 		ended = latest(ended, c.since)
 	}
-	return !l.outlived(ended.Sub(o.pod.started), ended)
+	return !q.outlived(ended.Sub(o.pod.started), ended)
+}
+
+// wasDisrupted reports whether a failed pod was stopped from outside, which says nothing of its replacement.
+// A kubelet's eviction does not count, since the pod's own use of memory or disk may be the cause.
+func (o *Object) wasDisrupted() bool {
+	return shutdownReasons[o.pod.reason] || o.pod.reason != "Evicted" && o.condition(string(corev1.DisruptionTarget)).isTrue()
 }
 
 func (c *container) String() string {
@@ -210,19 +276,25 @@ func (c *container) String() string {
 	return "container " + c.name
 }
 
+func (c *container) describeMemoryLimit() string {
+	switch {
+	case c.memoryLimit == 0:
+		return "no memory limit"
+	case c.sharesLimit:
+		return "pod-level memory limit " + memory(c.memoryLimit)
+	}
+	return "memory limit " + memory(c.memoryLimit)
+}
+
 // endLine describes how a run ended. Its text stays the same all the way round a crash loop.
-func (l *look) endLine(c *container, end *corev1.ContainerStateTerminated) Line {
-	line := say("%s ended with %s (exit code %d)", c, cmp.Or(end.Reason, "no reason"), end.ExitCode)
-	if end.Reason == oomKilled && l.Shows(v1alpha1.PartTemplate) {
-		if c.memoryLimit > 0 {
-			line.text += ", memory limit " + memory(c.memoryLimit)
-		} else {
-			line.text += ", no memory limit"
-		}
+func (q *query) endLine(c *container, end *corev1.ContainerStateTerminated) Line {
+	line := linef("%s ended with %s (exit code %d)", c, cmp.Or(end.Reason, "no reason"), end.ExitCode)
+	if end.Reason == oomKilled && q.Shows(v1alpha1.PartTemplate) {
+		line.text += ", " + c.describeMemoryLimit()
 	}
 	var details []string
 	if c.restarts > 0 {
-		details = append(details, count(c.restarts, "restart"))
+		details = append(details, report.Count(c.restarts, "restart"))
 	}
 	if c.state.Waiting != nil {
 		details = append(details, "now "+c.state.Waiting.Reason)
@@ -236,15 +308,16 @@ func (l *look) endLine(c *container, end *corev1.ContainerStateTerminated) Line 
 	if details != nil {
 		line.detail += " (" + strings.Join(details, ", ") + ")"
 	}
-	if l.Shows(v1alpha1.PartLogs) || runtimeReasons[end.Reason] {
-		return line.quoting(end.Reason, end.Message)
+	if line.quote = c.lastMessage; end == c.state.Terminated {
+		line.quote = c.stateMessage
 	}
+	line.writerStarted = end.StartedAt.Time
 	return line
 }
 
 // podCauses returns a line for each thing that is wrong with the pods, the most common first, and
 // then what their Events and nodes add.
-func (l *look) podCauses(pods []podState, counted bool) []Line {
+func (q *query) podCauses(pods []podState, counted bool) []Line {
 	var lines []Line
 	var examples []*Object
 	pod := map[string]int{}
@@ -258,24 +331,21 @@ func (l *look) podCauses(pods []podState, counted bool) []Line {
 	slices.SortStableFunc(lines, func(a, b Line) int { return pod[b.text] - pod[a.text] })
 	for i := range lines {
 		if counted {
-			lines[i].text = fmt.Sprintf("%s: %s", count(pod[lines[i].text], "pod"), lines[i].text)
+			lines[i].text = fmt.Sprintf("%s: %s", report.Count(pod[lines[i].text], "pod"), lines[i].text)
 		}
 	}
-	var events []*corev1.Event
+	var events []*eventFacts
 	var nodes []Line
 	for _, example := range slices.Compact(examples) {
-		events = append(events, l.causingEvents(example)...)
-		nodes = append(nodes, l.nodeTrouble(example.pod.node)...)
+		events = append(events, q.causingEvents(example)...)
+		nodes = append(nodes, q.nodeConditions(example.pod.node)...)
 	}
-	lines = append(firstLines(lines, 4), l.newestEvents(events, lines, 2)...)
-	for i := range lines {
-		lines[i].ofPods = true
-	}
-	return append(lines, firstLines(slices.Compact(nodes), 2)...)
+	lines = append(firstLines(lines, 4), q.newestEvents(events, lines, 2)...)
+	return append(inSection(lines), firstLines(slices.Compact(nodes), 2)...)
 }
 
 // currentEvents returns a pod's Events, but for those of a stage that it has got past.
-func (l *look) currentEvents(o *Object) []*corev1.Event {
+func (q *query) currentEvents(o *Object) []*eventFacts {
 	var lastStart time.Time
 	for _, c := range o.pod.containers {
 		if c.state.Running != nil {
@@ -287,13 +357,13 @@ func (l *look) currentEvents(o *Object) []*corev1.Event {
 			}
 		}
 	}
-	return slices.DeleteFunc(l.events(o), func(event *corev1.Event) bool {
+	return slices.DeleteFunc(q.events(o), func(event *eventFacts) bool {
 		outlived := !event.LastTimestamp.After(lastStart) && !restartReasons[event.Reason]
 		return outlived || o.pod.node != "" && !isAfterScheduling(event)
 	})
 }
 
 // causingEvents returns those of a pod's current Events that may say why it fails.
-func (l *look) causingEvents(o *Object) []*corev1.Event {
-	return slices.DeleteFunc(l.currentEvents(o), func(event *corev1.Event) bool { return ambientReasons[event.Reason] })
+func (q *query) causingEvents(o *Object) []*eventFacts {
+	return slices.DeleteFunc(q.currentEvents(o), func(event *eventFacts) bool { return ambientReasons[event.Reason] })
 }

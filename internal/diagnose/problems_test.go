@@ -10,107 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 const calm = "No problems."
-
-func TestProblems(t *testing.T) {
-	all := func(manifests ...string) string { return strings.Join(manifests, "\n---\n") }
-	web, ports := running("web", plainSpec, ready), podSpec("ports: [{name: http, containerPort: 8080}]", "")
-	cronJob := func(spec, status string) string {
-		return object("CronJob backup", `spec: {`+spec+`}, status: {`+status+`}`)
-	}
-	job := func(name, created, condition string) string {
-		return object("Job "+name+", creationTimestamp: "+created+", "+owner("CronJob", "backup"),
-			`status: {conditions: [{type: `+condition+`, status: "True", reason: BackoffLimitExceeded, lastTransitionTime: `+created+`}]}`)
-	}
-	widget := func(conditions string) string { return object("Widget w", "status: {conditions: ["+conditions+"]}") }
-	claim := object("PersistentVolumeClaim data", "spec: {storageClassName: fast}")
-	evicted := func(at string) string {
-		return pod("web-b", plainSpec, `phase: Failed, reason: Evicted, message: low on memory, conditions: [{type: Ready, status: "False", lastTransitionTime: `+at+`}]`)
-	}
-	budget := func(status string) string {
-		return object("PodDisruptionBudget web", "spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}, status: {"+status+"}")
-	}
-	scaler := func(target, condition string) string {
-		return object("HorizontalPodAutoscaler web", "spec: {maxReplicas: 3, scaleTargetRef: {kind: Deployment, name: "+target+"}}, status: {conditions: ["+condition+"]}")
-	}
-	for name, c := range map[string]struct {
-		manifests string
-		want      []string
-	}{
-		"healthy":                        {web, []string{calm, "Checked 1 workload in namespace shop"}},
-		"a name that suggests a secret":  {running("token", plainSpec, crashing), []string{"Critical: Deployment token has 0 of 1 ready", "!REDACTED"}},
-		"one restart":                    {running("web", plainSpec, restarted(1, "Error", "T+50m")), []string{calm}},
-		"restarts every five minutes":    {running("web", plainSpec, restarted(4, "Error", "T+50m")), []string{"Warning: Deployment web has 1 of 1", "4 restarts, now running"}},
-		"crashed at its start, then ran": {running("web", plainSpec, restarted(4, "Error", "T+54m")), []string{calm}},
-		"restarted after days":           {running("web", plainSpec, restarted(4, "Unknown", "T-90h")), []string{calm}},
-		"out of memory after days":       {running("web", plainSpec, restarted(1, "OOMKilled", "T-90h")), []string{"OOMKilled (exit code 137), no memory limit"}},
-		"evicted just now":               {all(web, evicted("T+59m")), []string{"failed (Evicted): low on memory"}},
-		"evicted long ago":               {all(web, evicted("T+5m")), []string{calm}},
-		"a readiness gate": {running("web", plainSpec, `phase: Running, conditions: [{type: Ready, status: "False"}, {type: example.com/lb, status: "False", reason: Draining}]`),
-			[]string{"example.com/lb is False (Draining)"}},
-		"a node under pressure": {all(running("web", plainSpec, unready), object("Node n1", `status: {conditions: [{type: DiskPressure, status: "True"}, {type: Ready, status: "True"}]}`)),
-			[]string{"on Node n1, DiskPressure is True", "!Ready is True"}},
-		"a stuck rollout": {all(strings.Replace(web, `revision: "1"`, `revision: "2"`, 1),
-			object(`ReplicaSet web-r2, annotations: {deployment.kubernetes.io/revision: "2"}, `+owner("Deployment", "web"), "spec: {}"),
-			strings.Replace(pod("web-b", plainSpec, crashing), "web-r1", "web-r2", 1)),
-			[]string{"Warning: Deployment web has 1 of 1 ready; the rollout of revision 2 is unfinished, with 0 of 1 new and 1 of 1 old pods ready"}},
-		"paused":                {strings.Replace(web, "spec: {template", "spec: {paused: true, template", 1), []string{calm}},
-		"paused with a change":  {strings.NewReplacer("spec: {template", "spec: {paused: true, template", "updatedReplicas: 1", "").Replace(web), []string{"it is paused"}},
-		"no pods and no reason": {deployment("web", plainSpec), []string{"Critical", "pods are missing"}},
-		"a webhook that is down": {all(object("StatefulSet db", "spec: {}"), warningOn("StatefulSet db", "FailedCreate", `failed calling webhook "inject.example.com"`),
-			object("MutatingWebhookConfiguration mesh", "webhooks: [{name: inject.example.com, clientConfig: {service: {namespace: mesh, name: injector}}}]")),
-			[]string{"Event FailedCreate", "calls Service mesh/injector, with failurePolicy Fail"}},
-		"a ReplicaSet of another controller": {all(object("ReplicaSet web-r1, "+owner("Widget", "w"), "spec: {}"), pod("web-a", plainSpec, crashing)),
-			[]string{"Critical: ReplicaSet web-r1", "Next: workload://shop/pod/web-a"}},
-		"a deleted Secret behind running pods": {running("web", podSpec("envFrom: [{secretRef: {name: db}}]", ""), ready), []string{"Warning", "Secret db does not exist (envFrom)"}},
-		"an unneeded pull Secret":              {running("web", podSpec("", "imagePullSecrets: [{name: hub}]"), ready), []string{calm}},
-		"a needed pull Secret":                 {running("web", podSpec("", "imagePullSecrets: [{name: hub}]"), unready), []string{"Secret hub does not exist"}},
-		"a missing ServiceAccount":             {deployment("web", podSpec("", "serviceAccountName: app")), []string{"ServiceAccount app does not exist"}},
-		"a subPath that is no key": {all(object("ConfigMap conf", "data: {app.conf: x}"),
-			running("web", podSpec("volumeMounts: [{name: c, subPath: app.cfg}]", "volumes: [{name: c, configMap: {name: conf}}]"), crashing)),
-			[]string{"ConfigMap conf has no key app.cfg (subPath of volume c), only app.conf"}},
-		"a finalizer":          {object("ConfigMap c, deletionTimestamp: T+5m, finalizers: [example.com/hold]", ""), []string{"ConfigMap c is terminating", "example.com/hold"}},
-		"deleted a moment ago": {object("ConfigMap c, deletionTimestamp: T+59m30s, finalizers: [example.com/hold]", ""), []string{calm}},
-
-		"a named port that no pod has": {all(running("web", ports, ready), service("web", "selector: {app: web}, ports: [{port: 80, targetPort: web}]")),
-			[]string{"Critical: Service web", "targetPort web, but Deployment web declares 8080 (http)"}},
-		"a Service that also selects a worker": {all(running("web", ports, ready), service("web", "selector: {app: web}, ports: [{port: 8080}]"),
-			object("Pod worker, labels: {app: web}", plainSpec+", status: {"+ready+"}")), []string{"Warning: Service web", "Pod worker declares no port"}},
-		"an operator's spare Service":  {service("db-ro, "+owner("Widget", "db"), "selector: {role: replica}"), []string{calm}},
-		"a load balancer that is none": {service("edge", "type: LoadBalancer"), []string{"LoadBalancer with no address"}},
-		"an Ingress's port and class": {all(service("web", "ports: [{port: 80}]"), object("IngressClass traefik", ""),
-			object("Ingress shop", "spec: {ingressClassName: nginx, defaultBackend: {service: {name: web, port: {number: 81}}}}")),
-			[]string{"Service web has no port 81", "IngressClass nginx does not exist (ingressClassName); there is traefik"}},
-
-		"a missed schedule":         {cronJob(`schedule: "*/10 * * * *"`, "lastScheduleTime: T+10m, lastSuccessfulTime: T+11m"), []string{"no run since the one due at 2026-01-02T12:20:00Z"}},
-		"a schedule in a zone":      {cronJob(`schedule: "10,20 12 * * *", timeZone: America/New_York`, ""), []string{calm}},
-		"a failure, then a win":     {all(cronJob("schedule: '@yearly'", ""), job("backup-1", "T+1m", "Failed"), job("backup-2", "T+2m", "Complete")), []string{calm}},
-		"a win, then a failure":     {all(cronJob("schedule: '@yearly'", ""), job("backup-1", "T+1m", "Complete"), job("backup-2", "T+2m", "Failed")), []string{"Job backup-2 failed"}},
-		"a failed Job that is gone": {cronJob("schedule: '@yearly'", "lastScheduleTime: T+10m"), []string{"did not succeed"}},
-
-		"an unknown class":          {all(claim, object("StorageClass slow", "")), []string{"StorageClass fast does not exist (storageClassName); there is slow"}},
-		"a claim that awaits a pod": {all(claim, object("StorageClass fast", "volumeBindingMode: WaitForFirstConsumer")), []string{calm}},
-		"a full quota":              {object("ResourceQuota q", "status: {hard: {pods: 2, secrets: 9}, used: {pods: 2}}"), []string{"Notice: ResourceQuota q is full, with pods 2 of 2\n"}},
-		"a budget that blocks":      {all(web, budget("expectedPods: 1, desiredHealthy: 1, currentHealthy: 1")), []string{"blocks evictions", "deployment/web"}},
-		"a budget that waits":       {all(web, budget("expectedPods: 2, desiredHealthy: 1, currentHealthy: 1")), []string{calm}},
-		"an autoscaler's target":    {all(web, scaler("webb", "")), []string{"Deployment webb does not exist (scaleTargetRef); there is web"}},
-		"an autoscaler's metric":    {all(web, scaler("web", `{type: ScalingActive, status: "False", reason: FailedGetResourceMetric}`)), []string{"FailedGetResourceMetric"}},
-		"a certificate near its end": {all(certificate(t, "tls", -80*day, 3*day), object("Ingress shop", "spec: {tls: [{secretName: tls}]}")),
-			[]string{"Warning: Secret tls holds a certificate that expires at 2026-01-05T12:00:00Z", "used by Ingress shop"}},
-		"an expired certificate":    {certificate(t, "tls", -80*day, 0), []string{"expired at"}},
-		"a short-lived certificate": {certificate(t, "tls, "+owner("Widget", "w"), 0, day), []string{calm}},
-
-		"a false condition": {widget(`{type: Ready, status: "False", reason: NoQuorum, message: 1 of 3}`), []string{"Warning: Widget w", "Ready is False (NoQuorum): 1 of 3"}},
-		"a true fault":      {widget(`{type: Degraded, status: "True"}`), []string{"Degraded is True"}},
-		"false and fine":    {widget(`{type: Stalled, status: "False"}, {type: Reconciling, status: "False"}, {type: NoErrors, status: "True"}`), []string{calm}},
-		"a route's parent":  {object("Widget w", `status: {parents: [{conditions: [{type: ResolvedRefs, status: "False"}]}]}`), []string{"ResolvedRefs is False"}},
-		"odd conditions":    {widget(`7, {status: 1}, null`), []string{calm}},
-	} {
-		t.Run(name, func(t *testing.T) { expect(t, newNamespace(t, c.manifests).problems(), c.want...) })
-	}
-}
 
 func TestStartingBecomesAProblemAtTheAnnouncedTime(t *testing.T) {
 	for probe, grace := range map[string]time.Duration{
@@ -120,14 +24,16 @@ func TestStartingBecomesAProblemAtTheAnnouncedTime(t *testing.T) {
 	} {
 		n := newNamespace(t, running("web", podSpec(probe, ""), unready))
 		problems := NewProblems(n.Snapshot, everything, func() {})
-		before := problems.Report(noon.Add(grace - time.Second))
-		expect(t, n.print(before, 4096).Data, calm, "1 still starting")
+		before := problems.Findings(noon.Add(grace - time.Second))
+		if len(before.entries) > 0 || before.coverage.Idle[stillStarting] != 1 {
+			t.Errorf("%s: got %+v", probe, before)
+		}
 		if want := noon.Add(grace); !before.Until.Equal(want) {
 			t.Errorf("%s: Until = %v, want %v", probe, before.Until, want)
 		}
-		after := n.print(problems.Report(before.Until), 4096)
+		after := n.print(problems.Findings(before.Until))
 		expect(t, after.Data, "running but not ready")
-		if later := n.print(problems.Report(noon.Add(900*day)), 4096); later != after {
+		if later := n.print(problems.Findings(noon.Add(900 * day))); later != after {
 			t.Errorf("time alone changed %v to %v", after, later)
 		}
 	}
@@ -135,10 +41,10 @@ func TestStartingBecomesAProblemAtTheAnnouncedTime(t *testing.T) {
 
 func TestACrashLoopIsOneState(t *testing.T) {
 	n := newNamespace(t, running("web", plainSpec, crashing))
-	first := n.print(n.report(), 4096)
+	first := n.print(n.findings())
 	n.apply(pod("web-a", plainSpec, strings.NewReplacer("restartCount: 5", "restartCount: 6", "{waiting: {reason: CrashLoopBackOff}}", "{terminated: {reason: Error, exitCode: 3}}").Replace(crashing)),
 		running("api", plainSpec, ready))
-	if next := n.print(n.report(), 4096); next.State != first.State || next.Data == first.Data {
+	if next := n.print(n.findings()); next.State != first.State || next.Data == first.Data {
 		t.Errorf("from %+v to %+v", first, next)
 	}
 }
@@ -148,12 +54,52 @@ func TestPastItsLimitItKeepsTheWorst(t *testing.T) {
 	for i := range 40 {
 		n.apply(running(fmt.Sprint("web", i), plainSpec, crashing))
 	}
-	text := n.print(n.report(), 2048)
-	left := 40 - strings.Count(text.Data, "Critical: ")
-	expect(t, text.Data, fmt.Sprintf("%d more problems (%d Critical, 1 Notice)", left+1, left), "Checked 40 workloads", "!Notice: ")
-	if len(text.Data) > 2048 || !text.Truncated || left > 35 {
-		t.Errorf("%d bytes, truncated %v, %d left out", len(text.Data), text.Truncated, left)
+	r, _ := n.findings().Report(n.redactors(), 2048, viewURI)
+	if kept := len(r.Problems); kept < 5 || kept > 20 || kept+r.Coverage.Omitted != 41 || r.Problems[kept-1].Severity != report.Critical || r.Coverage.Checked["workload"] != 40 {
+		t.Errorf("got %+v", r)
 	}
+}
+
+func TestAPatternChangesOnlyText(t *testing.T) {
+	n := newNamespace(t, running("web", plainSpec, crashing))
+	redactors := n.redactors()
+	redactors.Base, _ = redact.New(true, []string{`(?i)critical|unhealthy|said-so|^web$`})
+	redactors.Namespace.Redactor = redactors.Base
+	r, _ := n.findings().Report(redactors, 2048, viewURI)
+	if p := r.Problems[0]; p.Severity != report.Critical || p.Code != "ReplicasUnhealthy" || p.Object.Name != redact.Placeholder {
+		t.Errorf("got %+v", p)
+	}
+	expect(t, r.Text(), "!said-so")
+}
+
+func TestOnlyTheOutputOfARunBeforeARotationIsStrict(t *testing.T) {
+	ended := func(started string) string {
+		return strings.Replace(crashing, "message: said-so", "message: said-so, startedAt: "+started, 1)
+	}
+	n := newNamespace(t, running("api", plainSpec, ended("T+30s")), running("cart", plainSpec, ended("T+2m")), warningOn("Pod api-a", "FailedMount", "a kubelet's words"))
+	n.rotated = noon.Add(10 * time.Minute)
+	text := n.problems()
+	if expect(t, text, "a kubelet's words", "!said-so"); strings.Count(text, "a Secret was rotated") != 1 {
+		t.Errorf("want the note once in:\n%s", text)
+	}
+	n.apply(pod("cart-a", plainSpec, ended("T+20m")))
+	expect(t, n.problems(), "said-so")
+}
+
+func TestOnlyACommandsOutputIsStrictOnceItsPodIsGone(t *testing.T) {
+	n := newNamespace(t, running("web", plainSpec, ready),
+		warningOn("Pod web-r1-x2v4k", "Unhealthy", `Readiness probe failed: Get "http://10.0.0.1:80/ready": dial tcp 10.0.0.1:80: connect: connection refused`),
+		warningOn("Pod web-r1-z2v4k", "Unhealthy", "Liveness probe failed: dial tcp as printed-this"))
+	expect(t, n.view("Deployment web"), "/ready", "web-r1-z2v4k", "!printed-this")
+}
+
+func TestARecreatedWorkloadDoesNotGetTheEarlierPods(t *testing.T) {
+	n := newNamespace(t, running("web", plainSpec, crashing))
+	kept := NewProblems(n.Snapshot, everything, func() {})
+	expect(t, n.print(kept.Findings(n.now)).Data, "Deployment web has 0 of 1")
+	n.apply(object("Deployment web, uid: second", "spec: {replicas: 0}"))
+	expect(t, n.print(kept.Findings(n.now)).Data, "ReplicaSet web-r1 has 0 of 1", "!Deployment web")
+	expect(t, n.view("Deployment web"), "!web-a")
 }
 
 func TestTheSelectorGoesByTheTopmostWorkload(t *testing.T) {
@@ -176,8 +122,8 @@ func TestOmittedPartsAreNotQuoted(t *testing.T) {
 
 func TestWhatCannotBeReadIsNamedAndNotTakenForMissing(t *testing.T) {
 	n := newNamespace(t, running("web", podSpec("envFrom: [{secretRef: {name: db}}]", ""), ready))
-	n.Load(kindSecret, nil, "no right")
-	expect(t, n.problems(), "No problems in what could be read.", "Not readable: Secrets (no right).")
+	n.Load(kindSecret, nil, "no permission")
+	expect(t, n.problems(), "!"+calm, "Secrets (no permission).", "!does not exist")
 }
 
 // After any changes and any time, the findings that were kept equal those worked out from scratch.
@@ -196,17 +142,25 @@ func TestKeptFindingsEqualFreshOnes(t *testing.T) {
 	}
 	manifests = append(manifests, secret("db", "k", "v"), object("PersistentVolumeClaim data", "spec: {}"), service("front", "selector: {app: webb}"),
 		object("Ingress shop", "spec: {defaultBackend: {service: {name: front, port: {number: 80}}}}"))
+	manifests = append(manifests, object("Widget w, labels: {app: web}", "spec: {}"), object("ReplicaSet api-r1, "+owner("Widget", "w"), "spec: {}"),
+		object("Deployment api, "+owner("Widget", "w"), "spec: {}"), object("Deployment web, labels: {app: web}, annotations: {meta.helm.sh/release-name: shop}", "spec: {}"))
+	for version, status := range []string{"deployed", "failed", "pending-upgrade"} {
+		manifests = append(manifests, object(fmt.Sprintf(`Secret v%d, labels: {name: shop, version: "%[1]d", status: %s}`, version+1, status), "type: helm.sh/release.v1"))
+	}
+	kinds := []string{kindPod, kindReplicaSet, kindDeployment, kindService, kindSecret, kindPVC, "widgets.example.com", KindRelease}
 	for seed := range uint64(20) {
 		random, n := rand.New(rand.NewPCG(seed, 0)), newNamespace(t)
+		n.Load("widgets.example.com", nil, "")
+		n.Load(KindRelease, nil, "")
 		if n.now = noon; seed%2 == 1 {
 			n.scope.Selector = labels.SelectorFromSet(labels.Set{"app": "web"})
 		}
 		told := false
 		kept := NewProblems(n.Snapshot, n.scope, func() { told = true })
-		last := kept.Report(n.now)
+		last := kept.Findings(n.now)
 		for step := range 100 {
 			told = false
-			switch existing := n.look(everything, n.now).all([]string{kindPod, kindReplicaSet, kindDeployment, kindService, kindSecret, kindClaim}[random.IntN(6)], whole); {
+			switch existing := n.query(everything, n.now).all(kinds[random.IntN(len(kinds))], whole); {
 			case step%5 == 4:
 				n.now = n.now.Add(time.Duration(random.IntN(1<<(1+step/9))) * time.Second)
 			case random.IntN(3) == 0 && len(existing) > 0:
@@ -214,18 +168,18 @@ func TestKeptFindingsEqualFreshOnes(t *testing.T) {
 			default:
 				n.apply(manifests[random.IntN(len(manifests))])
 			}
-			report := kept.Report(n.now)
-			got, want := n.print(report, 16<<10).Data, n.problems()
+			findings := kept.Findings(n.now)
+			got, want := n.print(findings).Data, n.problems()
 			if got != want {
 				t.Fatalf("seed %d, step %d: kept:\n%s\nfresh:\n%s", seed, step, got, want)
 			}
-			if due := !last.Until.IsZero() && !n.now.Before(last.Until); !told && !due && got != n.print(last, 16<<10).Data {
+			if due := !last.Until.IsZero() && !n.now.Before(last.Until); !told && !due && got != n.print(last).Data {
 				t.Fatalf("seed %d, step %d: no warning of the change to:\n%s", seed, step, got)
 			}
-			last = report
+			last = findings
 		}
-		if kept.Close(); len(n.readers) > 0 {
-			t.Fatalf("seed %d: %d topics are still followed", seed, len(n.readers))
+		if kept.Close(); len(n.trackers) > 0 {
+			t.Fatalf("seed %d: %d topics are still followed", seed, len(n.trackers))
 		}
 	}
 }
@@ -245,13 +199,13 @@ func podChange(t testing.TB, workloads int) func() {
 			n.Put(&copied)
 		}
 	}
-	problems, roster := NewProblems(n.Snapshot, everything, func() {}), NewReading(func() { t.Error("a pod's status made the list stale") })
-	problems.Report(n.now)
-	n.Roster(everything, Key{}, roster)
+	problems, tracker := NewProblems(n.Snapshot, everything, func() {}), NewTracker(func() { t.Error("a pod's status made the list stale") })
+	problems.Findings(n.now)
+	n.Workloads(everything, Key{}, tracker)
 	return func() {
 		for _, state := range states {
 			n.Put(state)
-			n.print(problems.Report(n.now), 16<<10)
+			n.print(problems.Findings(n.now))
 		}
 	}
 }

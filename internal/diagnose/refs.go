@@ -6,16 +6,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
-// need says what happens if a reference leads nowhere.
+// need says what happens if a reference is broken.
 type need uint8
 
 const (
 	// required stops the object from working.
 	required need = iota
-	// helpful may do no harm, so it is mentioned only beside a failure.
-	helpful
+	// secondary may do no harm, so it is mentioned only beside a failure.
+	secondary
 	// optional is declared to do no harm.
 	optional
 )
@@ -52,7 +54,7 @@ func (refs *refList) addItems(kind, name string, items []corev1.KeyToPath, by st
 
 // podRefs returns all that a pod refers to. pod is its name, or "" for a template.
 func podRefs(pod string, spec *corev1.PodSpec) []ref {
-	refs := refList(claimRefs(pod, spec))
+	refs := refList(pvcRefs(pod, spec))
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		refs.addEnv(&c)
 		refs.addSubPaths(&c, spec.Volumes)
@@ -61,7 +63,7 @@ func podRefs(pod string, spec *corev1.PodSpec) []ref {
 		refs.addVolume(&spec.Volumes[i])
 	}
 	for _, secret := range spec.ImagePullSecrets {
-		refs = append(refs, ref{Key: Key{kindSecret, secret.Name}, by: "imagePullSecrets", need: helpful})
+		refs = append(refs, ref{Key: Key{kindSecret, secret.Name}, by: "imagePullSecrets", need: secondary})
 	}
 	if spec.ServiceAccountName != "default" {
 		refs.add(kindServiceAccount, spec.ServiceAccountName, "", "serviceAccountName", nil)
@@ -70,13 +72,13 @@ func podRefs(pod string, spec *corev1.PodSpec) []ref {
 	return slices.Clip(refs)
 }
 
-func claimRefs(pod string, spec *corev1.PodSpec) []ref {
+func pvcRefs(pod string, spec *corev1.PodSpec) []ref {
 	var refs refList
 	for _, volume := range spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
-			refs.add(kindClaim, claim.ClaimName, "", "volume "+volume.Name, nil)
+			refs.add(kindPVC, claim.ClaimName, "", "volume "+volume.Name, nil)
 		} else if volume.Ephemeral != nil && pod != "" {
-			refs.add(kindClaim, pod+"-"+volume.Name, "", "volume "+volume.Name, nil)
+			refs.add(kindPVC, pod+"-"+volume.Name, "", "volume "+volume.Name, nil)
 		}
 	}
 	return refs
@@ -108,7 +110,7 @@ func (refs *refList) addSubPaths(c *corev1.Container, volumes []corev1.Volume) {
 		if i < 0 || mount.SubPath == "" {
 			continue
 		}
-		r := ref{key: mount.SubPath, by: "subPath of volume " + mount.Name, need: helpful}
+		r := ref{key: mount.SubPath, by: "subPath of volume " + mount.Name, need: secondary}
 		if from := volumes[i].ConfigMap; from != nil && len(from.Items) == 0 && !ptr.Deref(from.Optional, false) {
 			r.Key = Key{kindConfigMap, from.Name}
 		} else if from := volumes[i].Secret; from != nil && len(from.Items) == 0 && !ptr.Deref(from.Optional, false) {
@@ -138,46 +140,50 @@ func (refs *refList) addVolume(volume *corev1.Volume) {
 	}
 }
 
-// dangling returns a line for each reference that leads nowhere, of those needed at least this much.
-func (l *look) dangling(refs []ref, least need) (lines []Line) {
+// brokenRefs returns a line for each reference to a missing object or key, of those needed at least this much.
+func (q *query) brokenRefs(refs []ref, least need) (lines []Line) {
 	reported := map[Key]bool{}
 	for _, r := range refs {
-		if r.need > least || !l.knows(r.Kind) || reported[r.Key] {
+		if r.need > least || !q.knows(r.Kind) || reported[r.Key] {
 			continue
 		}
 		by := r.by
 		if r.need == optional {
 			by += ", optional"
 		}
-		if target := l.get(r.Key); target == nil {
+		switch target := q.get(r.Key); {
+		case target == nil:
 			reported[r.Key] = true
-			lines = append(lines, say("%s does not exist (%s)%s", r.Key, by, l.alternatives(r.Key)))
-		} else if r.key != "" && !slices.Contains(target.data.keys, r.key) {
-			lines = append(lines, say("%s has no key %s (%s), only %s", r.Key, r.key, by, listOr(target.data.keys, 8, "none")))
+			lines = append(lines, linef("%s does not exist (%s)%s", r.Key, by, q.alternatives(r.Key)))
+		case r.key == "" || slices.Contains(target.data.keys, r.key):
+		case q.inScope(target):
+			lines = append(lines, linef("%s has no key %s (%s), only %s", r.Key, r.key, by, listOr(target.data.keys, 8, "none")))
+		case !q.forView:
+			lines = append(lines, linef("%s has no key %s (%s)", r.Key, r.key, by))
 		}
 	}
 	return lines
 }
 
-// alike returns what exists in place of something missing: any class, or an object with a similar name.
-func (l *look) alike(missing Key) (found []*Object) {
-	for _, o := range l.all(missing.Kind, identity) {
-		if o.Namespace == "" || similar(o.Name, missing.Name) && l.inScope(o) {
+// similarObjects returns what exists in place of something missing: any class, or an object with a similar name.
+func (q *query) similarObjects(missing Key) (found []*Object) {
+	for _, o := range q.all(missing.Kind, identity) {
+		if o.Namespace == "" || similar(o.Name, missing.Name) && q.inScope(o) {
 			found = append(found, o)
 		}
 	}
 	return found
 }
 
-func (l *look) alternatives(missing Key) string {
+func (q *query) alternatives(missing Key) string {
 	var names []string
-	for _, o := range l.alike(missing) {
+	for _, o := range q.similarObjects(missing) {
 		names = append(names, o.Name)
 	}
 	if len(names) == 0 {
 		return ""
 	}
-	return "; there is " + list(names, 5)
+	return "; there is " + report.List(names, 5)
 }
 
 // similar reports whether two names differ only in one short stretch, as with a typo or a suffix.

@@ -13,18 +13,24 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // relations are the objects that bear on one workload.
 type relations struct {
+	*query
+
 	lines []Line
-	keys  []Key
+	// keys are those of the workload, of the objects that the lines describe, and of the missing ones that it refers to.
+	keys []Key
 }
 
 // addAll describes objects of one kind, in at most so many lines. One with no description is unrelated.
+// Everything related passes through here, so that nothing outside the selector is described.
 func (r *relations) addAll(objects []*Object, most int, describe func(*Object) []Line) {
 	var lines []Line
-	for _, o := range objects {
+	for _, o := range r.inScopeOnly(objects) {
 		if described := describe(o); described != nil {
 			lines, r.keys = append(lines, described...), appendNew(r.keys, o.Key())
 		}
@@ -32,7 +38,7 @@ func (r *relations) addAll(objects []*Object, most int, describe func(*Object) [
 	r.lines = append(r.lines, firstLines(lines, most)...)
 }
 
-func (l *look) relations(o *Object, states []podState) relations {
+func (q *query) relations(o *Object, states []podState) relations {
 	var pods []*Object
 	for _, s := range states {
 		if s.isLive() {
@@ -40,56 +46,62 @@ func (l *look) relations(o *Object, states []podState) relations {
 		}
 	}
 	refs := refsWithPods(o, pods)
-	r := relations{keys: []Key{o.Key()}, lines: firstLines(l.dangling(refs, optional), 5)}
+	r := relations{query: q, keys: []Key{o.Key()}, lines: firstLines(q.brokenRefs(refs, optional), 5)}
 	for _, ref := range o.refs {
-		r.keys = appendNew(r.keys, ref.Key)
+		if target := q.get(ref.Key); target == nil || q.inScope(target) {
+			r.keys = appendNew(r.keys, ref.Key)
+		}
 	}
 	if i := slices.IndexFunc(pods, func(pod *Object) bool { return pod.pod.node == "" }); i >= 0 {
-		r.lines = append(r.lines, l.describeNodes(pods[i].pod.nodeLabels)...)
+		r.lines = append(r.lines, q.describeNodes(pods[i].pod.nodeLabels)...)
 	}
-	judged := func(judge func(*Object) finding) func(*Object) []Line {
-		return func(related *Object) []Line { f := judge(related); return f.under(related) }
-	}
+	checked := func(related *Object) []Line { return new(q.evaluate(related)).about(related) }
 	// A pod may have labels that its template lacks.
 	selected := func(selector *metav1.LabelSelector) bool {
 		return selects(selector, o) || len(pods) > 0 && selects(selector, pods[0])
 	}
 
-	services := l.servicesAround(o, pods)
-	r.addAll(services, 8, l.describeService)
-	r.addAll(l.all(kindIngress, whole), 5, func(ingress *Object) []Line { return l.describeIngress(ingress, services) })
-	r.addAll(slices.DeleteFunc(l.all(kindNetworkPolicy, whole), func(policy *Object) bool {
+	services := q.servicesAround(o, pods)
+	r.addAll(services, 8, q.describeService)
+	r.addAll(q.all(kindIngress, whole), 5, func(ingress *Object) []Line { return q.describeIngress(ingress, services) })
+	r.addAll(q.gatewayRouteObjects(), 5, func(route *Object) []Line { return q.describeRoute(route, services) })
+	r.addAll(slices.DeleteFunc(q.all(kindNetworkPolicy, whole), func(policy *Object) bool {
 		return !selected(&policy.body.(*networkingv1.NetworkPolicy).Spec.PodSelector)
 	}), 5, describePolicy)
-	claims := l.targets(refs, kindClaim)
-	slices.SortStableFunc(claims, func(a, b *Object) int { return cmp.Compare(l.judgeClaim(b).severity, l.judgeClaim(a).severity) })
-	r.addAll(claims, 5, judged(l.judgeClaim))
-	configs := append(l.targets(refs, kindConfigMap), l.targets(refs, kindSecret)...)
+	pvcs := q.targets(refs, kindPVC)
+	slices.SortStableFunc(pvcs, func(a, b *Object) int { return q.pvcState(b).severity.Rank() - q.pvcState(a).severity.Rank() })
+	r.addAll(pvcs, 5, func(pvc *Object) []Line { return new(q.pvcState(pvc)).about(pvc) })
+	configs := append(q.targets(refs, kindConfigMap), q.targets(refs, kindSecret)...)
 	slices.SortStableFunc(configs, func(a, b *Object) int { return b.written.Compare(a.written) })
-	r.addAll(configs, 8, func(config *Object) []Line { return l.describeData(config, pods) })
-	r.addAll(slices.DeleteFunc(l.users(l.root(o)), func(user *Object) bool { return user.Kind != kindAutoscaler }), 4, judged(l.judgeAutoscaler))
-	r.addAll(slices.DeleteFunc(l.all(kindBudget, whole), func(budget *Object) bool {
-		return !selected(budget.body.(*policyv1.PodDisruptionBudget).Spec.Selector)
-	}), 3, judged(l.judgeBudget))
-	r.addAll(l.all(kindLimitRange, whole), 2, describeLimitRange)
-	r.addAll(l.all(kindQuota, whole), 2, judged(judgeQuota))
+	r.addAll(configs, 8, func(config *Object) []Line { return q.describeData(config, pods) })
+	r.addAll(slices.DeleteFunc(q.users(q.scaled(o)), func(user *Object) bool { return user.Kind != kindHPA }), 4, checked)
+	r.addAll(slices.DeleteFunc(q.all(kindPDB, whole), func(pdb *Object) bool {
+		return !selected(pdb.body.(*policyv1.PodDisruptionBudget).Spec.Selector)
+	}), 3, checked)
+	r.addAll(q.all(kindLimitRange, whole), 2, describeLimitRange)
+	r.addAll(q.all(kindQuota, whole), 2, checked)
 	return r
 }
 
+// scaled returns what an HPA would scale for a workload: its topmost built-in owner, or the custom resource that
+// controls its ReplicaSet or pod.
+func (q *query) scaled(o *Object) *Object {
+	if owner := q.ownerOf(o); owner != nil && (owner.custom == nil || o.pod != nil || o.Kind == kindReplicaSet) {
+		return q.scaled(owner)
+	}
+	return o
+}
+
 // servicesAround returns the Services that select a workload's pods, and those that seem meant to.
-func (l *look) servicesAround(o *Object, pods []*Object) []*Object {
-	// Following the pods behind every Service would make any change in the namespace concern this view.
-	unfollowed := l.snapshot.look(l.Scope, l.now)
+func (q *query) servicesAround(o *Object, pods []*Object) []*Object {
+	// Following the pods behind every Service would make any change in the namespace affect this view.
+	unfollowed := q.snapshot.query(q.Scope, q.now)
 	searches := 20
-	return slices.DeleteFunc(l.all(kindService, whole), func(service *Object) bool {
+	return slices.DeleteFunc(q.inScopeOnly(q.all(kindService, whole)), func(service *Object) bool {
 		selector := selectorOf(service)
-		chooses := func(o *Object) bool { return hasLabels(o.podLabels(), selector) }
+		matches := func(o *Object) bool { return hasLabels(o.podLabels(), selector) }
 		switch {
-		case len(selector) > 0 && (chooses(o) || slices.ContainsFunc(pods, chooses)):
-			return false
-		case !l.inScope(service):
-			return true
-		case service.Name == o.Name:
+		case len(selector) > 0 && (matches(o) || slices.ContainsFunc(pods, matches)), service.Name == o.Name:
 			return false
 		case len(selector) == 0 || searches == 0 || len(unfollowed.backends(service)) > 0:
 			return true
@@ -99,26 +111,38 @@ func (l *look) servicesAround(o *Object, pods []*Object) []*Object {
 	})
 }
 
-// describeData describes a ConfigMap or a Secret by its keys, and says if pods began before its last change.
-func (l *look) describeData(o *Object, pods []*Object) []Line {
-	line := say("%s has the keys %s", o, listOr(o.data.keys, 8, "(none)"))
-	older := 0
-	for _, pod := range pods {
-		if began := containersBegan(pod); !began.IsZero() && o.written.After(began) {
-			older++
-		}
-	}
-	if older > 0 {
-		line.text += fmt.Sprintf("; it was changed at %s, after %s began", stamp(o.written), count(older, "pod"))
-	}
+// describeData describes a ConfigMap or a Secret by its keys, and says if pods may have an older version of it.
+func (q *query) describeData(o *Object, pods []*Object) []Line {
+	line := linef("%s has keys %s", o, listOr(o.data.keys, 8, "(none)"))
 	if !o.data.notAfter.IsZero() {
-		line.text += "; it " + l.judgeCertificate(o).summary.text
+		var certificate finding
+		q.checkCertificate(o, &certificate)
+		line.text += "; it " + certificate.summary.text
+	}
+	startedBefore := func(t time.Time) (n int) {
+		for _, pod := range pods {
+			if started := containersStarted(pod); !started.IsZero() && t.After(started) {
+				n++
+			}
+		}
+		return n
+	}
+	// Whether the data changed is known only to a replica that saw both versions, and all must agree on the state.
+	if startedBefore(o.written) > 0 {
+		line.state = report.Time(o.written)
+	}
+	if older := startedBefore(o.data.lastWrite); older > 0 {
+		what := "it was written"
+		if o.data.changed {
+			what = "its data changed"
+		}
+		line = line.with("; %s at %s, after %s started", what, report.Time(o.data.lastWrite), report.Count(older, "pod"))
 	}
 	return []Line{line}
 }
 
-// containersBegan returns when the oldest running container of a pod started, or zero.
-func containersBegan(pod *Object) (began time.Time) {
+// containersStarted returns when the oldest running container of a pod started, or zero.
+func containersStarted(pod *Object) (began time.Time) {
 	for i := range pod.pod.containers {
 		if running := pod.pod.containers[i].state.Running; running != nil {
 			began = earliest(began, running.StartedAt.Time)
@@ -139,7 +163,7 @@ func describeLimitRange(o *Object) []Line {
 			}
 		}
 	}
-	return []Line{say("%s sets %s", o, cmp.Or(strings.Join(rules, "; "), "nothing"))}
+	return []Line{linef("%s sets %s", o, cmp.Or(strings.Join(rules, "; "), "nothing"))}
 }
 
 func describePolicy(o *Object) []Line {
@@ -159,10 +183,10 @@ func describePolicy(o *Object) []Line {
 		if rules == nil {
 			directions = append(directions, "no "+word)
 		} else {
-			directions = append(directions, word+" "+list(rules, 6))
+			directions = append(directions, word+" "+report.List(rules, 6))
 		}
 	}
-	return []Line{say("%s isolates its pods, and allows %s", o, strings.Join(directions, "; "))}
+	return []Line{linef("%s isolates its pods, and allows %s", o, strings.Join(directions, "; "))}
 }
 
 func describeRule(peers []networkingv1.NetworkPolicyPeer, ports []networkingv1.NetworkPolicyPort) string {
@@ -171,7 +195,7 @@ func describeRule(peers []networkingv1.NetworkPolicyPeer, ports []networkingv1.N
 		text := describeSelector("pods", peer.PodSelector) + " in this namespace"
 		if block := peer.IPBlock; block != nil {
 			if text = block.CIDR; block.Except != nil {
-				text += " except " + list(block.Except, 4)
+				text += " except " + report.List(block.Except, 4)
 			}
 		} else if peer.NamespaceSelector != nil {
 			text = describeSelector("pods", peer.PodSelector) + " in " + describeSelector("namespaces", peer.NamespaceSelector)

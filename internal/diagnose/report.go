@@ -2,135 +2,107 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/redact"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
-// Report is the problems at one time. It stays valid when the Snapshot changes.
-type Report struct {
-	// Until is the first time at which the next Report may differ through time alone, or zero.
+// Findings are the problems at one time, not yet redacted. They stay valid when the Snapshot changes.
+type Findings struct {
+	// Until is the first time at which the next Findings may differ through time alone, or zero.
 	Until time.Time
 
-	// Views is the URI template of the workloads' views, or "". The caller of Text sets it.
-	Views string
-
-	entries []*Entry
-	notes   []Line
+	scope    Scope
+	entries  []*entry
+	coverage report.Coverage
 }
 
-// Report returns the problems, worst first.
-func (p *Problems) Report(now time.Time) Report {
+// Findings returns the problems, worst first.
+func (p *Problems) Findings(now time.Time) Findings {
 	p.update(now)
-	r := Report{Until: p.until, notes: append([]Line{p.checked()}, p.snapshot.unreadable()...)}
-	r.entries = slices.SortedFunc(maps.Values(p.entries), func(a, b *Entry) int {
-		if a.severity != b.severity {
-			return cmp.Compare(b.severity, a.severity)
-		}
-		return cmp.Or(byName(a.subject, b.subject), strings.Compare(a.subject.resource, b.subject.resource))
-	})
-	return r
+	return Findings{Until: p.until, scope: p.scope, coverage: p.coverage(), entries: slices.SortedFunc(maps.Values(p.entries), func(a, b *entry) int {
+		return cmp.Or(b.severity.Rank()-a.severity.Rank(), byName(a.object, b.object), strings.Compare(a.object.resource, b.object.resource))
+	})}
 }
 
-// checked says what was looked at, and what was not.
-func (p *Problems) checked() Line {
-	workloads := count(p.tally[workloadsRow], workloadsRow)
-	var excuses, others []string
-	for _, excuse := range []string{stillStarting, scaledToZero, suspended} {
-		if n := p.tally[excuse]; n > 0 {
-			excuses = append(excuses, fmt.Sprintf("%d %s", n, excuse))
+func (p *Problems) coverage() report.Coverage {
+	c := report.Coverage{
+		Namespaces: []string{p.snapshot.namespace}, Selector: p.scope.Selector.String(),
+		Checked: map[string]int{workloadsRow: p.tally[workloadsRow]}, Idle: map[string]int{},
+		Gaps: append([]report.Gap{{Reason: report.NotChecked, What: "logs"}}, p.snapshot.gaps()...),
+	}
+	for kind, why := range p.snapshot.kinds {
+		// A custom resource is named even if there is none, since someone asked for it.
+		if n := p.tally[kind]; n > 0 || why == "" && strings.Contains(kind, ".") {
+			c.Checked[kind] = n
 		}
 	}
-	if excuses != nil {
-		workloads += " (" + strings.Join(excuses, ", ") + ")"
-	}
-	for _, kind := range slices.Sorted(maps.Keys(p.snapshot.kinds)) {
-		if n := p.tally[kind]; n > 0 || strings.Contains(kind, ".") && p.snapshot.kinds[kind] == "" {
-			others = append(others, count(n, kind))
+	for _, idle := range []string{stillStarting, scaledToZero, suspended} {
+		if n := p.tally[idle]; n > 0 {
+			c.Idle[idle] = n
 		}
 	}
-	line := say("Checked").with(" %s in namespace %s", strings.Join(append([]string{workloads}, others...), ", "), p.snapshot.namespace)
-	if !p.scope.Selector.Empty() {
-		line = line.with(", within the selector %s", p.scope.Selector)
-	}
-	return line.with(". Not looked at: %s.", strings.Join(append([]string{"logs"}, p.snapshot.unwatched()...), ", "))
+	return c
 }
 
-// unwatched returns the kinds that would bear on a diagnosis, and are omitted or not granted.
-func (s *Snapshot) unwatched() (kinds []string) {
+// gaps returns the kinds that cannot be read, and the important ones that are omitted or not granted.
+func (s *Snapshot) gaps() (gaps []report.Gap) {
+	for _, kind := range slices.Sorted(maps.Keys(s.kinds)) {
+		if why := s.kinds[kind]; why != "" {
+			gaps = append(gaps, report.Gap{Reason: report.Unreadable, What: report.Plural(kind), Detail: why})
+		}
+	}
 	for _, kind := range []string{kindEvent, kindConfigMap, kindSecret, kindNode} {
 		if _, watched := s.kinds[kind]; !watched {
-			kinds = append(kinds, plural(kind))
+			gaps = append(gaps, report.Gap{Reason: report.NotChecked, What: report.Plural(kind)})
 		}
 	}
-	return kinds
+	return gaps
 }
 
-// Printing is what an entry needs from outside the Snapshot.
-type Printing struct {
-	Redactors
-
-	// NextURI is that of the entry's Next, or "" if nothing serves it.
-	NextURI string
+// Objects returns the watched objects that the problems quote.
+func (f Findings) Objects() (objects []metav1.Object) {
+	for _, e := range f.entries {
+		objects = append(objects, e.origin.Objects...)
+	}
+	return objects
 }
 
-// Text prints as many entries as fit in limit bytes, and asks for the Printing of only those.
-func (r Report) Text(redactor *redact.Redactor, limit int, printing func(*Entry) Printing) Text {
-	const roomForLeftOut = 160
-	plain := printer{Redactors: Redactors{Spec: redactor}}
-	notes := join(plain.printAll(r.notes))
-	room := limit - len(notes.text) - roomForLeftOut
-	var shown []printed
-	withheld := false
-	for _, entry := range r.entries {
-		how := printing(entry)
-		lines := entry.lines
-		if how.NextURI != "" {
-			lines = append(slices.Clip(lines), Line{detail: "Next: " + how.NextURI, indent: 1})
-		}
-		text := join(printer{how.Redactors, 320}.printAll(lines))
-		if room -= len(text.text); room < 0 {
+// Report redacts the problems, and only counts those that are sure not to fit in limit bytes. uriOf returns
+// the URI of a workload's view, or "".
+func (f Findings) Report(redactors Redactors, limit int, uriOf func(*Workload) string) (*report.Report, Printed) {
+	r := &report.Report{Subject: report.Problems, Coverage: f.coverage}
+	p := newPrinter(redactors, f.scope, 320)
+	for i, e := range f.entries {
+		if limit < 0 {
+			r.Coverage.Omitted = len(f.entries) - i
 			break
 		}
-		shown, withheld = append(shown, text), withheld || how.Pods == nil
-	}
-
-	leftOut := r.entries[len(shown):]
-	var closing []Line
-	switch {
-	case len(r.entries) == 0 && len(r.notes) > 1:
-		closing = append(closing, say("No problems in what could be read."))
-	case len(r.entries) == 0:
-		closing = append(closing, say("No problems."))
-	case len(leftOut) > 0:
-		closing = append(closing, say("Left out to fit maxSize: %s (%s).", count(len(leftOut), "more problem"), bySeverity(leftOut)))
-	}
-	if len(r.entries) == 0 && r.Views != "" {
-		closing = append(closing, Line{detail: "A workload that looks healthy may show a fault in its logs, ports or changes. Read " + r.Views})
-	}
-	if withheld {
-		closing = append(closing, say(withheldNote))
-	}
-	all := join(append(append(shown, plain.printAll(closing)...), notes))
-	return Text{Data: all.text, State: all.state, Redactions: all.redactions, Truncated: len(leftOut) > 0}
-}
-
-const withheldNote = "Messages are withheld where the pods' Secrets could not be read."
-
-func bySeverity(entries []*Entry) string {
-	var counts [critical + 1]int
-	for _, entry := range entries {
-		counts[entry.severity]++
-	}
-	var texts []string
-	for s := critical; s > fine; s-- {
-		if counts[s] > 0 {
-			texts = append(texts, fmt.Sprintf("%d %s", counts[s], s))
+		p.from(e.origin)
+		problem := report.Problem{
+			Code: e.code, Severity: e.severity, Since: e.summary.began,
+			Object:  report.Object{Namespace: e.object.Namespace, Kind: e.object.Kind, Name: p.print(Line{text: e.object.shownName(), state: e.object.Kind + string(e.severity)})},
+			Summary: p.print(e.summary),
 		}
+		for _, line := range e.lines {
+			problem.Since = cmp.Or(problem.Since, line.began)
+			problem.Evidence = append(problem.Evidence, report.Evidence{Text: p.print(line), Depth: line.indent})
+		}
+		for _, view := range e.views {
+			if uri := uriOf(view); uri != "" && problem.Next == "" {
+				problem.Next = p.print(Line{detail: uri})
+			}
+		}
+		r.Problems, limit = append(r.Problems, problem), limit-len(problem.Text(""))
 	}
-	return strings.Join(texts, ", ")
+	for _, gap := range f.coverage.Gaps {
+		p.state.WriteString(gap.What + gap.Detail)
+	}
+	r.Coverage.Gaps = slices.Concat(f.coverage.Gaps, p.gaps)
+	return r, p.printed()
 }

@@ -7,9 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // backend is the live pods of one workload that a Service selects.
@@ -30,7 +34,7 @@ func selectorOf(service *Object) map[string]string {
 }
 
 // backends returns the workloads whose pods the Service selects, or would if they had any.
-func (l *look) backends(service *Object) (all []*backend) {
+func (q *query) backends(service *Object) (all []*backend) {
 	selector := selectorOf(service)
 	if len(selector) == 0 {
 		return nil
@@ -43,11 +47,11 @@ func (l *look) backends(service *Object) (all []*backend) {
 		}
 		return byWorkload[workload]
 	}
-	for _, pod := range l.matching(podsLabeled, selector) {
+	for _, pod := range q.matching(podsLabeled, selector) {
 		if !pod.isLive() {
 			continue
 		}
-		b := of(l.root(pod))
+		b := of(q.root(pod))
 		if b.pods++; pod.isReady() {
 			b.ready++
 		}
@@ -57,9 +61,10 @@ func (l *look) backends(service *Object) (all []*backend) {
 		// A StatefulSet's controller adds labels that tell its pods apart.
 		selector = maps.Clone(selector)
 		maps.DeleteFunc(selector, func(key, _ string) bool { return len(selector) > 1 && controllerLabels[key] })
-		for _, workload := range l.matching(makingLabel, selector) {
+		for _, workload := range q.matching(templatesLabeled, selector) {
 			if !isFinished(workload) && (len(selector) == len(selectorOf(service)) || workload.workload.desired == 0) {
-				of(workload).ports = workload.ports()
+				b := of(q.root(workload))
+				b.ports = appendNew(b.ports, workload.ports()...)
 			}
 		}
 	}
@@ -92,63 +97,76 @@ func targetOf(p corev1.ServicePort) *intstr.IntOrString {
 	return &p.TargetPort
 }
 
-// nameOf names a workload, unless it is outside the selector.
-func (l *look) nameOf(workload *Object) string {
-	if l.inScope(workload) {
-		return workload.String()
+// outsideSelector stands for a workload that may not be named or described.
+const outsideSelector = "a workload outside the selector"
+
+func (q *query) undeclared(p corev1.ServicePort, b *backend) Line {
+	but := outsideSelector + " lacks it"
+	if q.inScope(b.workload) {
+		but = b.workload.String() + " declares " + listOr(names(b.ports), 6, "no port")
 	}
-	return "another workload"
+	return linef("port %d%s goes to targetPort %s, but %s", p.Port, protocolSuffix(p.Protocol), targetOf(p), but)
 }
 
-func (l *look) undeclared(p corev1.ServicePort, b *backend) Line {
-	return say("port %d%s goes to targetPort %s, but %s declares %s", p.Port, protocolSuffix(p.Protocol), targetOf(p), l.nameOf(b.workload), listOr(names(b.ports), 6, "no port"))
-}
-
-// judgeService leaves pods that are not ready to the finding of their workload.
-func (l *look) judgeService(o *Object) (f finding) {
-	service, backends := o.body.(*corev1.Service), l.backends(o)
-	if i := slices.IndexFunc(backends, func(b *backend) bool { return l.inScope(b.workload) }); i >= 0 {
+// checkServiceSelector leaves pods that are not ready to the checks of their workload.
+func (q *query) checkServiceSelector(o *Object, f *finding) {
+	selector, backends := selectorOf(o), q.backends(o)
+	if i := slices.IndexFunc(backends, func(b *backend) bool { return q.inScope(b.workload) }); i >= 0 {
 		f.next = backends[i].workload
 	}
-	if !l.passed(o.created().Add(settleTime)) {
-		return f
-	}
 	// An operator may keep a Service for a role that no pod has now, such as a replica's.
-	if selector := selectorOf(o); len(selector) > 0 && len(backends) == 0 && o.otherOwner == "" && l.knows(kindPod) {
-		f.severity, f.summary = critical, say("has no ready endpoints, because its selector %s matches no pod", labels.Set(selector))
-		if nearest := l.nearest(o); nearest != nil && l.inScope(o) {
-			f.next, f.lines = nearest, []Line{say("the nearest is %s, with %s", nearest, labelsLike(nearest.podLabels(), selector))}
-		}
-		return f
+	if len(selector) == 0 || len(backends) > 0 || o.controller.Name != "" || !q.passed(o.created().Add(settleTime)) {
+		return
 	}
+	f.severity, f.summary = report.Critical, linef("has no ready endpoints, because its selector %s matches no pod", labels.Set(selector))
+	if nearest := q.nearest(o); nearest != nil && q.inScope(o) {
+		f.next, f.lines = nearest, []Line{linef("the nearest is %s, with %s", nearest, labelsLike(nearest.podLabels(), selector))}
+	}
+}
 
-	f.summary = say("selects pods that lack its port")
-	for _, p := range service.Spec.Ports {
+func (q *query) checkServicePorts(o *Object, f *finding) {
+	spec, backends := serviceSpec(o), q.backends(o)
+	if len(backends) == 0 || !q.passed(o.created().Add(settleTime)) {
+		return
+	}
+	f.summary = linef("selects pods that lack its port")
+	for _, p := range spec.Ports {
 		lacking := slices.DeleteFunc(slices.Clone(backends), func(b *backend) bool { return b.declares(p) || b.pods == 0 })
 		named, all := p.TargetPort.Type == intstr.String, len(lacking) == len(backends)
 		switch {
 		case len(lacking) == 0:
 		case named && all:
-			f.add(critical, l.undeclared(p, lacking[0]))
+			f.add(report.Critical, q.undeclared(p, lacking[0]))
 		// A container may listen on a port that it does not declare. But if other pods declare it,
 		// these are probably not meant to get the traffic.
-		case !named && !all && service.Spec.ClusterIP != corev1.ClusterIPNone:
-			f.add(warning, l.undeclared(p, lacking[0]))
+		case !named && !all && spec.ClusterIP != corev1.ClusterIPNone:
+			f.add(report.Warning, q.undeclared(p, lacking[0]))
 		}
 	}
-	if service.Spec.Type == corev1.ServiceTypeLoadBalancer && len(service.Status.LoadBalancer.Ingress) == 0 && f.severity == fine {
-		if events := warnings(l.events(o)); len(events) > 0 || l.passed(o.created().Add(5*graceTime)) {
-			f.severity, f.summary, f.lines = warning, say("is a LoadBalancer with no address"), l.newestEvents(events, nil, 2)
-		}
+}
+
+func (q *query) checkLoadBalancer(o *Object, f *finding) {
+	service := o.body.(*corev1.Service)
+	if f.isProblem() || service.Spec.Type != corev1.ServiceTypeLoadBalancer || len(service.Status.LoadBalancer.Ingress) > 0 {
+		return
 	}
-	return f
+	wait, events := 5*graceTime, warnings(q.events(o))
+	if len(events) > 0 {
+		wait = settleTime
+	}
+	if q.passed(o.created().Add(wait)) {
+		f.severity, f.summary, f.lines = report.Warning, linef("is a LoadBalancer with no address"), q.newestEvents(events, nil, 2)
+	}
 }
 
 // nearest returns the workload that a Service without pods was most likely meant for, or nil.
-func (l *look) nearest(service *Object) (best *Object) {
+func (q *query) nearest(service *Object) (best *Object) {
 	selector, bestScore := selectorOf(service), 0
-	for _, kind := range []string{kindDeployment, kindStatefulSet, kindDaemonSet, kindPod} {
-		for _, workload := range l.find(topic{by: uncontrolled, a: kind, depth: identity}) {
+	for _, kind := range slices.Concat(kube.Workloads, kube.Kinds{kube.ReplicaSet}) {
+		if kind.Resource.Group == batchv1.GroupName {
+			continue
+		}
+		for _, workload := range q.find(topic{by: uncontrolled, a: kind.Name, depth: identity}) {
 			score := 2 * closeness(workload.Name, service.Name)
 			for key, value := range selector {
 				// The value may be under another key, as with app and app.kubernetes.io/name.
@@ -158,7 +176,7 @@ func (l *look) nearest(service *Object) (best *Object) {
 				}
 				score += other + closeness(workload.podLabels()[key], value)
 			}
-			if score > bestScore && l.inScope(workload) {
+			if score > bestScore && q.inScope(workload) && (kind != kube.ReplicaSet || q.ownerOf(workload) != nil) {
 				best, bestScore = workload, score
 			}
 		}
@@ -190,9 +208,9 @@ func labelsLike(have, selector map[string]string) string {
 }
 
 // servicesOf returns the Services that select the pods of a workload's template.
-func (l *look) servicesOf(workload *Object) (services []*Object) {
+func (q *query) servicesOf(workload *Object) (services []*Object) {
 	for key, value := range workload.podLabels() {
-		for _, service := range l.find(topic{by: selecting, a: key, b: value}) {
+		for _, service := range q.find(topic{by: selecting, a: key, b: value}) {
 			if selector := selectorOf(service); len(selector) > 0 && hasLabels(workload.podLabels(), selector) {
 				services = append(services, service)
 			}
@@ -203,35 +221,39 @@ func (l *look) servicesOf(workload *Object) (services []*Object) {
 }
 
 // servicesLeftEmpty names the Services of a workload that have no ready pod behind them.
-func (l *look) servicesLeftEmpty(workload *Object) []Line {
-	empty := slices.DeleteFunc(l.servicesOf(workload), func(service *Object) bool {
-		return serviceSpec(service).PublishNotReadyAddresses || slices.ContainsFunc(l.backends(service), func(b *backend) bool { return b.ready > 0 })
+func (q *query) servicesLeftEmpty(workload *Object) []Line {
+	empty := slices.DeleteFunc(q.inScopeOnly(q.servicesOf(workload)), func(service *Object) bool {
+		return serviceSpec(service).PublishNotReadyAddresses || slices.ContainsFunc(q.backends(service), func(b *backend) bool { return b.ready > 0 })
 	})
 	if len(empty) == 0 {
 		return nil
 	}
-	return []Line{say("no ready endpoints behind %s", list(names(empty), 4))}
+	return []Line{linef("no ready endpoints behind %s", report.List(names(empty), 4))}
 }
 
 // describeService says where a Service leads.
-func (l *look) describeService(o *Object) []Line {
-	spec, backends := serviceSpec(o), l.backends(o)
+func (q *query) describeService(o *Object) []Line {
+	spec, backends := serviceSpec(o), q.backends(o)
 	var ports, behind []string
 	var mismatches []Line
 	for _, p := range spec.Ports {
 		ports = append(ports, fmt.Sprintf("%d%s -> %s", p.Port, protocolSuffix(p.Protocol), targetOf(p)))
 		for _, b := range backends {
 			if !b.declares(p) {
-				line := l.undeclared(p, b)
-				if p.TargetPort.Type == intstr.Int && b.ports == nil {
-					line.text += ", which it need not"
+				line := q.undeclared(p, b)
+				if p.TargetPort.Type == intstr.Int && b.ports == nil && q.inScope(b.workload) {
+					line.text += " (which is allowed)"
 				}
 				mismatches = append(mismatches, line)
 			}
 		}
 	}
 	for _, b := range backends {
-		behind = append(behind, fmt.Sprintf("%d of %d ready of %s", b.ready, b.pods, l.nameOf(b.workload)))
+		if q.inScope(b.workload) {
+			behind = append(behind, fmt.Sprintf("%s (%d of %d ready)", b.workload, b.ready, b.pods))
+		} else {
+			behind = appendNew(behind, outsideSelector)
+		}
 	}
 	traits := []string{string(cmp.Or(spec.Type, corev1.ServiceTypeClusterIP))}
 	if spec.ClusterIP == corev1.ClusterIPNone {
@@ -249,7 +271,7 @@ func (l *look) describeService(o *Object) []Line {
 		}
 	}
 	slices.Sort(traits[1:])
-	line := say("%s (%s), ports %s", o, strings.Join(traits, ", "), listOr(ports, 8, "none"))
+	line := linef("%s (%s), ports %s", o, strings.Join(traits, ", "), listOr(ports, 8, "none"))
 	if selector := selectorOf(o); len(selector) > 0 {
 		line.text += fmt.Sprintf(", selector %s matches %s", labels.Set(selector), listOr(behind, 4, "no pod"))
 	} else {

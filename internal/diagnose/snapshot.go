@@ -16,19 +16,19 @@ import (
 // Neither a Snapshot nor anything that reads one is safe for concurrent use.
 type Snapshot struct {
 	namespace string
-	// kinds has each kind that is looked at, with the reason why it cannot be read, or "".
-	kinds   map[string]string
-	objects map[Key]*Object
-	index   map[topic]map[*Object]struct{}
-	events  map[topic][]*corev1.Event
-	readers map[topic][]*Reading
+	// kinds has each kind that is watched, with the reason why it cannot be read, or "".
+	kinds    map[string]string
+	objects  map[Key]*Object
+	index    map[topic]map[*Object]struct{}
+	events   map[topic][]*eventFacts
+	trackers map[topic][]*Tracker
 }
 
 // topic is a question that a Snapshot answers.
 type topic struct {
 	by   relation
 	a, b string
-	// depth is set only among the readers.
+	// depth is set only among the trackers.
 	depth depth
 }
 
@@ -40,12 +40,17 @@ const (
 	ofKind                            // kind
 	uncontrolled                      // kind: the objects with no built-in controller
 	ownedBy                           // kind, name
+	controlledBy                      // UID: the pods and workloads whose controller is not a built-in workload
+	withUID                           // UID: the custom resource, if it may stand for those
+	revisionsOf                       // a Helm release's name
+	installedBy                       // a Helm release's name: its workloads and custom resources
 	referringTo                       // kind, name
 	podsLabeled                       // key, value
-	makingLabel                       // key, value: the workloads that give their pods the label
+	templatesLabeled                  // key, value: the workloads that give their pods the label
 	selecting                         // key, value: the Services with this as their first label
 	eventsOf                          // kind, name
 	eventsOfPodsNamed                 // the name without its last part
+	pullsOf                           // a pod's name: the Events that say that it began to pull an image
 )
 
 // depth says which changes to the objects of a topic matter to a reader.
@@ -54,35 +59,37 @@ type depth uint8
 const (
 	// whole is every change.
 	whole depth = iota
-	// identity is an object's coming and going, and a change to its labels, owner, ports or Secrets.
+	// identity is an object's coming and going, and a change to its labels, owner or ports.
 	identity
 )
 
-// Reading is the set of topics that some result was worked out from.
-type Reading struct {
+// Tracker is the set of topics that some result was worked out from.
+type Tracker struct {
 	topics []topic
 	// changed is told of an object whose change touched one of them, or of the zero Key if anything may have.
 	changed func(Key)
 }
 
-// NewReading returns a Reading that calls changed when its latest result may have become wrong.
-func NewReading(changed func()) *Reading { return &Reading{changed: func(Key) { changed() }} }
+// NewTracker returns a Tracker that calls changed when its latest result may have become wrong.
+func NewTracker(changed func()) *Tracker { return &Tracker{changed: func(Key) { changed() }} }
 
-// NewSnapshot returns a Snapshot that looks at no kind yet.
+// NewSnapshot returns a Snapshot that holds no kind yet.
 func NewSnapshot(namespace string) *Snapshot {
 	return &Snapshot{
 		namespace: namespace, kinds: map[string]string{}, objects: map[Key]*Object{},
-		index: map[topic]map[*Object]struct{}{}, events: map[topic][]*corev1.Event{}, readers: map[topic][]*Reading{},
+		index: map[topic]map[*Object]struct{}{}, events: map[topic][]*eventFacts{}, trackers: map[topic][]*Tracker{},
 	}
 }
 
 // Load replaces all objects of a kind. If they cannot be read, why says so.
 func (s *Snapshot) Load(kind string, objects []*Object, why string) {
+	earlier := map[Key]*Object{}
 	for o := range s.index[topic{by: ofKind, a: kind}] {
+		earlier[o.Key()] = o
 		s.remove(o)
 	}
 	for _, o := range objects {
-		s.add(o)
+		s.add(o.following(earlier[o.Key()]))
 	}
 	s.loaded(kind, why)
 }
@@ -91,18 +98,16 @@ func (s *Snapshot) Load(kind string, objects []*Object, why string) {
 func (s *Snapshot) LoadEvents(events []*corev1.Event, why string) {
 	clear(s.events)
 	for _, event := range events {
-		for _, t := range eventTopics(event) {
-			s.events[t] = append(s.events[t], event)
-		}
+		s.addEvent(event)
 	}
 	s.loaded(kindEvent, why)
 }
 
 func (s *Snapshot) loaded(kind, why string) {
 	s.kinds[kind] = why
-	all := map[*Reading]struct{}{}
-	for _, readings := range s.readers {
-		for _, r := range readings {
+	all := map[*Tracker]struct{}{}
+	for _, trackers := range s.trackers {
+		for _, r := range trackers {
 			all[r] = struct{}{}
 		}
 	}
@@ -124,46 +129,83 @@ func (s *Snapshot) change(key Key, after *Object) {
 		touched = append(touched, s.remove(before)...)
 	}
 	if after != nil {
-		touched = append(touched, s.add(after)...)
+		touched = append(touched, s.add(after.following(before))...)
 	}
-	cameOrWent := before == nil || after == nil
+	cameOrWent := before == nil || after == nil || before.UID != after.UID
 	newIdentity := cameOrWent || !sameIdentity(before, after)
 	for _, t := range touched {
-		s.tell(t, key)
+		s.notify(t, key)
 		if t.depth = identity; newIdentity {
-			s.tell(t, key)
+			s.notify(t, key)
 		}
 	}
-	if cameOrWent {
+	for _, o := range []*Object{before, after} {
+		if o == nil || !cameOrWent {
+			continue
+		}
 		// What an object owns stands for itself while its owner is absent.
-		for child := range s.index[topic{by: ownedBy, a: key.Kind, b: key.Name}] {
-			s.tell(topic{by: anything}, child.Key())
+		for child := range s.index[o.childTopic()] {
+			s.notify(topic{by: anything}, child.Key())
 		}
 	}
+}
+
+func (o *Object) childTopic() topic {
+	if o.custom != nil {
+		return topic{by: controlledBy, a: string(o.UID)}
+	}
+	return topic{by: ownedBy, a: o.Kind, b: o.Name}
 }
 
 // ChangeEvent replaces an Event with its next version. Either may be nil.
 func (s *Snapshot) ChangeEvent(before, after *corev1.Event) {
 	for _, t := range eventTopics(before) {
 		s.removeEvent(t, before.Name)
-		s.tell(t, Key{kindEvent, before.Name})
+		s.notify(t, Key{kindEvent, before.Name})
 	}
 	for _, t := range eventTopics(after) {
 		// LoadEvents may have seen it already.
 		s.removeEvent(t, after.Name)
-		s.events[t] = append(s.events[t], after)
-		s.tell(t, Key{kindEvent, after.Name})
+		s.notify(t, Key{kindEvent, after.Name})
+	}
+	s.addEvent(after)
+}
+
+func (s *Snapshot) addEvent(event *corev1.Event) {
+	if topics := eventTopics(event); topics != nil {
+		facts := newEventFacts(event)
+		for _, t := range topics {
+			s.events[t] = append(s.events[t], facts)
+		}
 	}
 }
 
+// ownerOf returns the workload that controls an object, or nil if that is absent.
+func (s *Snapshot) ownerOf(o *Object) *Object {
+	if owner := s.objects[o.owner]; owner != nil && o.controller.Is(owner) {
+		return owner
+	}
+	if o.mayHaveCustomOwner() {
+		for owner := range s.index[topic{by: withUID, a: string(o.controller.UID)}] {
+			return owner
+		}
+	}
+	return nil
+}
+
+// mayHaveCustomOwner is false for a custom resource, so that a cycle of owner references leads nowhere.
+func (o *Object) mayHaveCustomOwner() bool {
+	return o.custom == nil && (o.pod != nil || o.workload != nil) && o.owner == Key{} && o.controller.UID != ""
+}
+
 func (s *Snapshot) removeEvent(t topic, name string) {
-	if s.events[t] = slices.DeleteFunc(s.events[t], func(e *corev1.Event) bool { return e.Name == name }); len(s.events[t]) == 0 {
+	if s.events[t] = slices.DeleteFunc(s.events[t], func(e *eventFacts) bool { return e.Name == name }); len(s.events[t]) == 0 {
 		delete(s.events, t)
 	}
 }
 
-func (s *Snapshot) tell(t topic, changed Key) {
-	for _, r := range s.readers[t] {
+func (s *Snapshot) notify(t topic, changed Key) {
+	for _, r := range s.trackers[t] {
 		r.changed(changed)
 	}
 }
@@ -191,22 +233,22 @@ func (s *Snapshot) remove(o *Object) []topic {
 	return topics
 }
 
-// Release ends a Reading, until it is used again.
-func (s *Snapshot) Release(r *Reading) { s.note(r, nil) }
+// Release ends a Tracker, until it is used again.
+func (s *Snapshot) Release(r *Tracker) { s.note(r, nil) }
 
-// note replaces the topics of a Reading.
-func (s *Snapshot) note(r *Reading, topics []topic) {
+// note replaces the topics of a Tracker.
+func (s *Snapshot) note(r *Tracker, topics []topic) {
 	if slices.Equal(r.topics, topics) {
 		return
 	}
 	for _, t := range r.topics {
-		if s.readers[t] = slices.DeleteFunc(s.readers[t], func(other *Reading) bool { return other == r }); len(s.readers[t]) == 0 {
-			delete(s.readers, t)
+		if s.trackers[t] = slices.DeleteFunc(s.trackers[t], func(other *Tracker) bool { return other == r }); len(s.trackers[t]) == 0 {
+			delete(s.trackers, t)
 		}
 	}
 	r.topics = topics
 	for _, t := range topics {
-		s.readers[t] = append(s.readers[t], r)
+		s.trackers[t] = append(s.trackers[t], r)
 	}
 }
 
@@ -219,6 +261,16 @@ func (o *Object) topics() []topic {
 	} else {
 		topics = append(topics, topic{by: ownedBy, a: o.owner.Kind, b: o.owner.Name})
 	}
+	if o.mayHaveCustomOwner() {
+		topics = append(topics, topic{by: controlledBy, a: string(o.controller.UID)})
+	} else if o.custom != nil && o.custom.related {
+		topics = append(topics, topic{by: withUID, a: string(o.UID)})
+	}
+	if o.Kind == KindRelease {
+		topics = append(topics, topic{by: revisionsOf, a: o.release})
+	} else if o.release != "" && o.owner == (Key{}) && (o.workload != nil || o.custom != nil) {
+		topics = append(topics, topic{by: installedBy, a: o.release})
+	}
 	// A controlled ReplicaSet or Job only repeats its owner's template.
 	if o.pod == nil && o.owner != (Key{}) {
 		return topics
@@ -226,7 +278,7 @@ func (o *Object) topics() []topic {
 	for _, r := range o.refs {
 		topics = append(topics, topic{by: referringTo, a: r.Kind, b: r.Name})
 	}
-	by := makingLabel
+	by := templatesLabeled
 	if o.pod != nil {
 		by = podsLabeled
 	}
@@ -242,16 +294,21 @@ func (o *Object) topics() []topic {
 
 func sameIdentity(a, b *Object) bool {
 	runsPods := a.pod != nil || a.workload != nil
-	return a.owner == b.owner && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.podLabels(), b.podLabels()) &&
-		slices.Equal(a.secrets(), b.secrets()) && (!runsPods || slices.Equal(a.ports(), b.ports()))
+	return a.controller == b.controller && a.release == b.release && maps.Equal(a.Labels, b.Labels) && maps.Equal(a.podLabels(), b.podLabels()) &&
+		(!runsPods || slices.Equal(a.ports(), b.ports()))
 }
 
 // eventTopics returns none for the many Events that say nothing of a fault.
 func eventTopics(event *corev1.Event) []topic {
-	if event == nil || !isTelling(event) {
+	if event == nil {
 		return nil
 	}
 	about := event.InvolvedObject
+	if event.Reason == "Pulling" && about.Kind == kindPod {
+		return []topic{{by: pullsOf, a: about.Name}}
+	} else if !isRelevant(event) {
+		return nil
+	}
 	topics := []topic{{by: eventsOf, a: about.Kind, b: about.Name}}
 	if end := strings.LastIndexByte(about.Name, '-'); about.Kind == kindPod && end > 0 {
 		topics = append(topics, topic{by: eventsOfPodsNamed, a: about.Name[:end]})

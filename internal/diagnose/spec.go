@@ -12,17 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 )
 
-// Spec is the spec of a workload or a pod, without its defaults. It is not redacted.
+// Spec is the spec of a workload or a pod, without its defaults. Every string value in it is a redact.Raw.
 type Spec struct {
-	// Secrets are those that its pods are given.
-	Secrets []string
-
+	uses   secrets.Uses
 	fields []field
 	// limitRanger is what a LimitRange noted on a pod.
-	limitRanger string
+	limitRanger *message
 }
 
 // field is the unit in which specs are shown and compared.
@@ -58,7 +57,7 @@ func NewSpec(object *unstructured.Unstructured) (spec *Spec, size int, err error
 	}
 	const limitRangerAnnotation = "kubernetes.io/limit-ranger"
 	metadata := mapAt(holder, "metadata")
-	spec.limitRanger = textAt(mapAt(metadata, "annotations"), limitRangerAnnotation)
+	spec.limitRanger = newMessage("", textAt(mapAt(metadata, "annotations"), limitRangerAnnotation))
 	spec.add(ofMetadata, "", withoutDefaults("pod", map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}))
 
 	pod := maps.Clone(mapAt(holder, "spec"))
@@ -66,7 +65,7 @@ func NewSpec(object *unstructured.Unstructured) (spec *Spec, size int, err error
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(pod, &typed); err != nil {
 		return nil, 0, err
 	}
-	spec.Secrets = podsecrets.Names(&typed)
+	spec.uses = secrets.UsesOf(&typed)
 	initContainers, containers := itemsAt(pod, "initContainers"), itemsAt(pod, "containers")
 	for _, key := range []string{"initContainers", "containers", "ephemeralContainers"} {
 		delete(pod, key)
@@ -79,7 +78,28 @@ func NewSpec(object *unstructured.Unstructured) (spec *Spec, size int, err error
 	spec.addContainers("init container ", initContainers)
 	spec.addContainers("container ", containers)
 	// Maps take several times the room of their text.
-	return spec, 8 * len(fmt.Sprint(spec.fields)), nil
+	size = 8 * len(fmt.Sprint(spec.fields))
+	for i := range spec.fields {
+		spec.fields[i].value = asRaw(spec.fields[i].value)
+	}
+	return spec, size, nil
+}
+
+// asRaw wraps every string in a decoded JSON value, which it changes.
+func asRaw(value any) any {
+	switch value := value.(type) {
+	case string:
+		return redact.NewRaw(value)
+	case map[string]any:
+		for key := range value {
+			value[key] = asRaw(value[key])
+		}
+	case []any:
+		for i := range value {
+			value[i] = asRaw(value[i])
+		}
+	}
+	return value
 }
 
 func (s *Spec) add(p part, container string, value any) {
@@ -145,7 +165,7 @@ type difference struct{ pod, template *field }
 func differences(kind string, template, pod *Spec) (found []difference) {
 	for _, f := range pod.fields {
 		f, _ = pod.find(f)
-		if other, shared := template.find(f); f.part == ofMetadata || isControllers(kind, f, template) {
+		if other, shared := template.find(f); f.part == ofMetadata || isSetByKubernetes(kind, f, template) {
 			continue
 		} else if !shared {
 			found = append(found, difference{pod: &f})
@@ -161,8 +181,8 @@ func differences(kind string, template, pod *Spec) (found []difference) {
 	return found
 }
 
-// isControllers reports whether a field of a pod is as Kubernetes itself makes it from the template.
-func isControllers(kind string, f field, template *Spec) bool {
+// isSetByKubernetes reports whether a field of a pod is as Kubernetes itself makes it from the template.
+func isSetByKubernetes(kind string, f field, template *Spec) bool {
 	switch f.part {
 	case ofPod:
 		return f.name == "nodeName" || f.name == "hostname" || f.name == "subdomain" ||

@@ -9,16 +9,16 @@ import (
 	"strings"
 
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
 // specPrinter writes the fields of a Spec in YAML's flow style. It redacts each value before it
 // quotes or cuts it.
 type specPrinter struct {
-	Redactors
+	*printer
 
 	// showsEnv is redact.env: Sensitive.
-	showsEnv   bool
-	redactions int
+	showsEnv bool
 }
 
 // valueBytes is the most that one value, such as a script, may take.
@@ -33,7 +33,7 @@ var (
 var needsNoQuotes = regexp.MustCompile(`^[-\w./@=%+$()*]+(:[-\w./@=%+$()*]+)*$`)
 
 // lines returns the spec, and apart from it the environment, which may be long.
-func (p *specPrinter) lines(spec *Spec) (lines, env []Line) {
+func (p specPrinter) lines(spec *Spec) (lines, env []Line) {
 	var container, envContainer string
 	for _, f := range spec.fields {
 		text := p.field(f)
@@ -41,10 +41,10 @@ func (p *specPrinter) lines(spec *Spec) (lines, env []Line) {
 		case f.part == ofEnv && f.container == envContainer && len(env[last].text)+len(text) < 200:
 			env[last].text += ", " + text
 		case f.part == ofEnv:
-			env, envContainer = append(env, say("in %s, %s", f.container, text)), f.container
+			env, envContainer = append(env, linef("in %s, %s", f.container, text)), f.container
 		case f.part == ofContainer:
 			if f.container != container {
-				lines, container = append(lines, say("%s", f.container)), f.container
+				lines, container = append(lines, linef("%s", f.container)), f.container
 			}
 			lines = append(lines, Line{text: text, indent: 1})
 		default:
@@ -55,7 +55,7 @@ func (p *specPrinter) lines(spec *Spec) (lines, env []Line) {
 }
 
 // drift says where a pod differs from its template.
-func (p *specPrinter) drift(found []difference) (lines []Line) {
+func (p specPrinter) drift(found []difference) (lines []Line) {
 	var injected []string
 	for _, d := range found {
 		f := d.pod
@@ -84,7 +84,7 @@ func (p *specPrinter) drift(found []difference) (lines []Line) {
 	return firstLines(lines, 6)
 }
 
-func (p *specPrinter) field(f field) string {
+func (p specPrinter) field(f field) string {
 	fields, _ := f.value.(map[string]any)
 	switch f.part {
 	case ofEnv:
@@ -96,39 +96,57 @@ func (p *specPrinter) field(f field) string {
 	}
 }
 
-func (p *specPrinter) variable(name string, fields map[string]any) string {
+func (p specPrinter) variable(name string, fields map[string]any) string {
 	from := mapAt(fields, "valueFrom")
 	for key, kind := range map[string]string{"secretKeyRef": kindSecret, "configMapKeyRef": kindConfigMap} {
 		if ref := mapAt(from, key); ref != nil {
-			return fmt.Sprintf("%s from %s %s key %s", name, kind, textAt(ref, "name"), textAt(ref, "key"))
+			return fmt.Sprintf("%s from %s %s key %s", name, kind, p.name(ref["name"]), p.name(ref["key"]))
 		}
 	}
 	if from != nil {
 		return name + " from " + p.value("", from)
 	}
-	return name + "=" + p.ifHarmless(p.showsEnv, name, textAt(fields, "value"))
+	return name + "=" + p.ifHarmless(p.showsEnv, name, fields["value"])
+}
+
+func (p specPrinter) name(value any) string {
+	raw, _ := value.(redact.Raw)
+	return p.counted(p.names.Show(raw))
+}
+
+// forValues returns nil, and notes why, if the pods' Secrets cannot be read.
+func (p specPrinter) forValues() *redact.Redactor {
+	if p.workload() == nil {
+		p.note(withheldNote)
+	}
+	return p.workload()
 }
 
 // ifHarmless returns a value that may be anything, if it may be shown at all and is plainly harmless.
-func (p *specPrinter) ifHarmless(mayShow bool, name, value string) string {
-	if value == "" || mayShow && p.Pods != nil && p.Pods.ShowsEnv(name, value) {
-		return quoted(value)
+func (p specPrinter) ifHarmless(mayShow bool, name string, value any) string {
+	raw, _ := value.(redact.Raw)
+	if raw.IsEmpty() {
+		return quoted("")
 	}
-	p.redactions++
-	return redact.Placeholder
+	if mayShow && p.forValues() != nil {
+		if text, matches := p.forValues().Show(raw); matches == 0 && p.forValues().ShowsEnv(name, text) {
+			return quoted(text)
+		}
+	}
+	return p.counted(redact.Placeholder, 1)
 }
 
 // value writes the value of a key.
-func (p *specPrinter) value(key string, value any) string {
+func (p specPrinter) value(key string, value any) string {
 	var items []string
 	switch value := value.(type) {
 	case map[string]any:
 		for _, name := range sortedKeys(value) {
-			switch text, _ := value[name].(string); {
-			case key == "annotations" || key == "volumeAttributes" || key == "options" && text != "":
-				items = append(items, name+": "+p.ifHarmless(true, name, text))
+			switch _, isText := value[name].(redact.Raw); {
+			case key == "annotations" || key == "volumeAttributes" || key == "options" && isText:
+				items = append(items, name+": "+p.ifHarmless(true, name, value[name]))
 			case key == "httpHeaders" && name == "value":
-				items = append(items, "value: "+p.ifHarmless(p.showsEnv, textAt(value, "name"), text))
+				items = append(items, "value: "+p.ifHarmless(p.showsEnv, p.name(value["name"]), value[name]))
 			case namingKeys[key]:
 				items = append(items, name+": "+p.value(key, value[name]))
 			default:
@@ -144,37 +162,33 @@ func (p *specPrinter) value(key string, value any) string {
 			items = append(items, p.value(key, item))
 		}
 		return "[" + strings.Join(items, ", ") + "]"
-	case string:
-		if p.Pods == nil && !namingKeys[key] && !settingOrAmount.MatchString(value) {
-			p.redactions++
-			return redact.Placeholder
+	case redact.Raw:
+		text := p.counted(cmp.Or(p.forValues(), p.names).Show(value))
+		if p.forValues() == nil && !namingKeys[key] && !settingOrAmount.MatchString(text) {
+			return p.counted(redact.Placeholder, 1)
 		}
-		text, count := cmp.Or(p.Pods, p.Spec).Text(value)
-		p.redactions += count
 		return quoted(text)
 	}
 	return fmt.Sprint(value)
 }
 
-func (p *specPrinter) command(value []any) string {
-	if p.Pods == nil {
-		p.redactions++
-		return redact.Placeholder
+func (p specPrinter) command(value []any) string {
+	if p.forValues() == nil {
+		return p.counted(redact.Placeholder, 1)
 	}
-	items := make([]string, len(value))
+	raw := make([]redact.Raw, len(value))
 	for i, item := range value {
-		items[i], _ = item.(string)
+		raw[i], _ = item.(redact.Raw)
 	}
-	items, count := p.Pods.Command(items)
-	p.redactions += count
+	items, count := p.forValues().ShowCommand(raw)
 	for i, item := range items {
 		items[i] = quoted(item)
 	}
-	return "[" + strings.Join(items, ", ") + "]"
+	return p.counted("["+strings.Join(items, ", ")+"]", count)
 }
 
 func quoted(text string) string {
-	if text = shorten(text, valueBytes); needsNoQuotes.MatchString(text) || text == redact.Placeholder {
+	if text = fit.Shorten(text, valueBytes); needsNoQuotes.MatchString(text) || text == redact.Placeholder {
 		return text
 	}
 	return strconv.Quote(text)

@@ -8,14 +8,20 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // View is what a Snapshot says of one workload. It stays valid when the Snapshot changes.
 type View struct {
-	Quoted
+	Origin
 
 	Workload *Object
+	// Template has the spec to show. It is the Workload, but for a custom resource one of its pods, or nil.
+	Template *Object
 	// Pods are all of its pods, the worst first.
 	Pods []*Object
 	// Samples are the pods whose specs are worth comparing with its template.
@@ -24,8 +30,12 @@ type View struct {
 	Related []Key
 	// Until is the first time at which the next View may differ through time alone, or zero.
 	Until time.Time
+	// PodSelector is a label selector that matches at least its pods.
+	PodSelector string
 
-	head, pods, related, events, notes []Line
+	scope                       Scope
+	head, pods, related, events []Line
+	gaps                        []report.Gap
 	// outdated are the samples of an older revision, and mutators what may change the others.
 	outdated []*Object
 	mutators []string
@@ -34,63 +44,113 @@ type View struct {
 // PodLabels returns the labels that the workload gives its pods.
 func (v *View) PodLabels() map[string]string { return v.Workload.podLabels() }
 
-// View returns nil if the workload does not exist or is out of scope. r, unless nil, follows the result.
-func (s *Snapshot) View(scope Scope, key Key, now time.Time, r *Reading) *View {
-	l := s.look(scope, now)
-	defer l.finish(r)
-	o := l.get(key)
-	if o == nil || !l.inScope(o) {
+// UsesDefaultServiceAccount reports whether the workload is known to name none. Related leaves that one out.
+func (v *View) UsesDefaultServiceAccount() bool {
+	// Of a pod that a built-in workload controls, only the references to PVCs are kept.
+	known := v.Workload.pod == nil || v.Workload.owner == Key{}
+	return known && !slices.ContainsFunc(v.Workload.refs, func(r ref) bool { return r.Kind == kindServiceAccount })
+}
+
+// Specified returns the objects whose specs the view shows or compares.
+func (v *View) Specified() []*Object {
+	if v.Template == nil {
 		return nil
 	}
-	pods, between := l.family(o)
+	return append([]*Object{v.Template}, v.Samples...)
+}
+
+// View returns nil if the workload does not exist or is out of scope. r, unless nil, follows the result.
+func (s *Snapshot) View(scope Scope, key Key, now time.Time, r *Tracker) *View {
+	q := s.query(scope, now)
+	q.forView = true
+	defer q.finish(r)
+	o := q.asWorkload(q.get(key))
+	if o == nil || !q.isWorkload(o) || !q.inScope(o) {
+		return nil
+	}
+	pods, between := q.family(o)
 	states := make([]podState, len(pods))
 	for i, pod := range pods {
-		states[i] = l.podState(pod)
+		states[i] = q.podState(pod)
 	}
 	slices.SortStableFunc(states, func(a, b podState) int {
 		return cmp.Or(cmp.Compare(a.health, b.health), b.created().Compare(a.created()))
 	})
 
-	v := &View{Workload: o, head: l.viewHead(o, pods, between), pods: l.podGroups(o, states), mutators: l.mutators(o), notes: s.unreadable()}
-	v.chooseSamples(l, states)
-	relations := l.relations(o, states)
-	v.related, v.Related = relations.lines, relations.keys
-	v.events = firstLines(l.eventLines(l.viewEvents(o, pods, between, relations.keys), slices.Concat(v.head, v.pods, v.related)), 6)
-	v.Quoted, v.Until = l.quoted(slices.Concat([]*Object{o}, between, pods)), l.until
-	if unwatched := s.unwatched(); unwatched != nil {
-		v.notes = append(v.notes, say("Not looked at: %s.", strings.Join(unwatched, ", ")))
+	v := &View{Workload: o, PodSelector: podSelector(o, between), scope: scope, head: q.viewHead(o), pods: q.podGroups(o, states), mutators: q.mutators(o), gaps: s.gaps()}
+	v.chooseSamples(q, states)
+	relations := q.relations(o, states)
+	v.related = relations.lines
+	for _, key := range relations.keys {
+		v.Related = append(v.Related, q.withKindName(key))
+	}
+	v.events = firstLines(q.eventLines(q.viewEvents(o, pods, between, relations.keys), slices.Concat(v.head, v.pods, v.related)), 6)
+	v.Origin, v.Until = q.origin(slices.Concat([]*Object{o}, between, pods)...), q.until
+	// The history has a Job that was started by hand under its own name.
+	for _, job := range between {
+		if job.Kind == kindJob {
+			v.Related = append(v.Related, job.Key())
+		}
+	}
+	if !scope.Selector.Empty() {
+		v.gaps = append(v.gaps, report.Gap{Reason: report.NotChecked, What: "related objects outside the selector " + scope.Selector.String()})
 	}
 	return v
 }
 
-func (l *look) viewHead(o *Object, pods, between []*Object) []Line {
-	f := l.judgeState(o, pods, between)
-	f.lines = slices.DeleteFunc(f.lines, func(line Line) bool { return line.ofPods })
-	if f.excuse == stillStarting && o.pod == nil {
-		f.lines = append(f.lines, say("it is still starting"))
+// withKindName returns a key as Events and the history have it, with a custom resource's kind as in its manifest.
+func (q *query) withKindName(key Key) Key {
+	if o := q.snapshot.objects[key]; o != nil {
+		key.Kind = o.Kind
 	}
-	if o.workload != nil && o.workload.job == nil && o.workload.cron == nil && o.workload.paused && f.severity == fine {
-		f.lines = append(f.lines, say("it is paused"))
+	return key
+}
+
+// podSelector does not go by the template's labels, which the pods of an older revision may lack.
+func podSelector(o *Object, jobs []*Object) string {
+	switch {
+	case o.pod != nil:
+		return labels.Set(o.Labels).String()
+	case o.custom != nil:
+		return labels.Set(o.podLabels()).String()
+	case o.workload.cron != nil:
+		var jobNames []string
+		for _, job := range jobs {
+			jobNames = append(jobNames, job.Name)
+		}
+		return batchv1.JobNameLabel + " in (" + strings.Join(jobNames, ",") + ")"
 	}
-	if o.Kind == kindDaemonSet && o.workload.desired == 0 {
-		f.lines = append(f.lines, say("no node fits its nodeSelector, affinity and tolerations"))
+	return metav1.FormatLabelSelector(o.workload.selector)
+}
+
+func (q *query) viewHead(o *Object) []Line {
+	f := q.evaluate(o)
+	f.lines = slices.DeleteFunc(f.lines, func(line Line) bool { return line.inSection })
+	if f.idle == stillStarting && o.pod == nil {
+		f.lines = append(f.lines, linef("it is still starting"))
 	}
-	if o.pod == nil {
-		f.lines = append(f.lines, l.stuckDeletion(o)...)
+	if o.workload != nil && o.workload.job == nil && o.workload.cron == nil && o.workload.paused && !slices.Contains(f.lines, pausedWithChange) {
+		f.lines = append(f.lines, linef("it is paused"))
 	}
-	if root := l.root(o); root != o {
-		f.lines = append(f.lines, say("it belongs to %s", root))
-	} else if o.otherOwner != "" {
-		f.lines = append(f.lines, say("it is controlled by %s", o.otherOwner))
+	if o.Key().Kind == kindDaemonSet && o.workload.desired == 0 {
+		f.lines = append(f.lines, linef("no node fits its nodeSelector, affinity and tolerations"))
 	}
-	if slices.ContainsFunc(f.lines, func(line Line) bool { return strings.Contains(line.quote, "PodSecurity") }) {
-		f.lines = append(f.lines, l.podSecurity()...)
+	if !f.isProblem() {
+		f.lines = append(f.lines, q.describeRelease(o)...)
 	}
-	return f.under(o)
+	if root := q.root(o); root != o {
+		f.lines = append(f.lines, linef("it belongs to %s", root))
+	} else if o.controller.Name != "" && o.owner == (Key{}) {
+		f.lines = append(f.lines, linef("it is controlled by %s %s", o.controller.Kind, o.controller.Name))
+	}
+	if quotes(f.lines, func(m *message) bool { return m.mentionsPodSecurity }) {
+		f.lines = append(f.lines, q.podSecurity()...)
+	}
+	return f.about(o)
 }
 
 // podGroups describes once the pods that are in the same state. The first stands for its group.
-func (l *look) podGroups(o *Object, states []podState) (lines []Line) {
+func (q *query) podGroups(o *Object, states []podState) (lines []Line) {
 	type group struct {
 		title        string
 		first        podState
@@ -104,8 +164,8 @@ func (l *look) podGroups(o *Object, states []podState) (lines []Line) {
 		if s.isReady() && s.health == healthy {
 			title = "ready"
 		}
-		if l.isOutdated(o, s.Object) {
-			title += ", of old revision " + l.revision(s.Object)
+		if q.isOutdated(o, s.Object) {
+			title += ", of old " + o.Kind + " revision " + q.revision(s.Object)
 		}
 		var state strings.Builder
 		for _, line := range slices.Concat([]Line{{text: title}}, s.lines, s.history) {
@@ -125,14 +185,14 @@ func (l *look) podGroups(o *Object, states []podState) (lines []Line) {
 	}
 	const mostGroups = 8
 	for _, g := range groups[:min(len(groups), mostGroups)] {
-		line := say("%d %s (%s)", len(g.names), g.title, list(g.names, 3))
+		line := linef("%d %s (%s)", len(g.names), g.title, report.List(g.names, 3))
 		if slices.Sort(g.nodes); g.nodes != nil {
-			line.text += " on " + list(slices.Compact(g.nodes), 2)
+			line.text += " on " + report.List(slices.Compact(g.nodes), 2)
 		}
 		if g.restarts > 0 {
-			line.text += ", " + count(g.restarts, "restart")
+			line.text += ", " + report.Count(g.restarts, "restart")
 		}
-		line.detail = ", newest created " + stamp(g.first.created())
+		line.detail = ", newest created " + report.Time(g.first.created())
 		lines = append(append(lines, line), indented(firstLines(slices.Concat(g.first.lines, g.first.history), 4))...)
 	}
 	if len(groups) > mostGroups {
@@ -140,17 +200,17 @@ func (l *look) podGroups(o *Object, states []podState) (lines []Line) {
 		for _, g := range groups[mostGroups:] {
 			rest += len(g.names)
 		}
-		lines = append(lines, say("and %s in %s", count(rest, "more pod"), count(len(groups)-mostGroups, "other state")))
+		lines = append(lines, linef("and %s in %s", report.Count(rest, "more pod"), report.Count(len(groups)-mostGroups, "other state")))
 	}
 	return lines
 }
 
 // chooseSamples takes the worst pod of the present revision, and the worst of an older one.
-func (v *View) chooseSamples(l *look, states []podState) {
+func (v *View) chooseSamples(q *query, states []podState) {
 	sampled := map[bool]bool{}
 	for _, s := range states {
 		v.Pods = append(v.Pods, s.Object)
-		outdated := l.isOutdated(v.Workload, s.Object)
+		outdated := q.isOutdated(v.Workload, s.Object)
 		if s.Object == v.Workload || sampled[outdated] || outdated && !s.isLive() {
 			continue
 		}
@@ -158,6 +218,13 @@ func (v *View) chooseSamples(l *look, states []podState) {
 		if outdated {
 			v.outdated = append(v.outdated, s.Object)
 		}
+	}
+	if v.Workload.custom == nil {
+		v.Template = v.Workload
+	} else if len(v.Samples) > 0 {
+		i := max(slices.IndexFunc(v.Samples, func(pod *Object) bool { return !slices.Contains(v.outdated, pod) }), 0)
+		v.Template = v.Samples[i]
+		v.Samples = slices.Delete(v.Samples, i, i+1)
 	}
 }
 
@@ -167,28 +234,29 @@ var (
 )
 
 // viewEvents returns the Events of a workload, its relations and its pods, also of those that are gone.
-func (l *look) viewEvents(o *Object, pods, between []*Object, related []Key) (events []*corev1.Event) {
+func (q *query) viewEvents(o *Object, pods, between []*Object, related []Key) (events []*eventFacts) {
 	for _, key := range related {
-		if key != o.Key() || o.pod == nil {
-			events = append(events, l.eventsAt(topic{by: eventsOf, a: key.Kind, b: key.Name})...)
+		// The labels of an object that is gone are not known, so a selector cannot allow its Events.
+		if (key != o.Key() || o.pod == nil) && (q.Selector.Empty() || q.get(key) != nil) {
+			events = append(events, q.eventsAt(topic{by: eventsOf, a: q.withKindName(key).Kind, b: key.Name})...)
 		}
 	}
 	for _, pod := range pods {
-		events = append(events, l.currentEvents(pod)...)
+		events = append(events, q.currentEvents(pod)...)
 	}
 	for _, child := range between {
-		events = append(events, l.events(child)...)
+		events = append(events, q.events(child)...)
 	}
 	suffix, makers := generatedSuffix, between
-	switch o.Kind {
+	switch o.Key().Kind {
 	case kindStatefulSet:
 		suffix, makers = ordinalSuffix, []*Object{o}
 	case kindDaemonSet, kindJob:
 		makers = []*Object{o}
 	}
 	for _, maker := range makers {
-		for _, event := range l.eventsAt(topic{by: eventsOfPodsNamed, a: maker.Name}) {
-			if name := event.InvolvedObject.Name; suffix.MatchString(name) && isAfterScheduling(event) && l.getAt(Key{kindPod, name}, identity) == nil {
+		for _, event := range q.eventsAt(topic{by: eventsOfPodsNamed, a: maker.Name}) {
+			if name := event.InvolvedObject.Name; suffix.MatchString(name) && isAfterScheduling(event) && q.getAt(Key{kindPod, name}, identity) == nil {
 				events = append(events, event)
 			}
 		}

@@ -1,46 +1,14 @@
 package diagnose
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
-)
 
-func TestView(t *testing.T) {
-	all := func(manifests ...string) string { return strings.Join(manifests, "\n---\n") }
-	web := running("web", plainSpec, ready)
-	for name, c := range map[string]struct {
-		manifests string
-		want      []string
-	}{
-		"the unusual shows": {running("web", podSpec("securityContext: {readOnlyRootFilesystem: true}, terminationMessagePolicy: File, imagePullPolicy: Always",
-			"dnsPolicy: Default, restartPolicy: Always, hostAliases: [{ip: 192.0.2.1, hostnames: [db]}], automountServiceAccountToken: false"), ready),
-			[]string{"readOnlyRootFilesystem: true", "dnsPolicy: Default", "hostnames: [db]", "automountServiceAccountToken: false", "!Always", "!terminationMessagePolicy", "!differ"}},
-		"an injected sidecar": {all(deployment("web", plainSpec), pod("web-a", "spec: {containers: [{name: main, image: app}, {name: proxy, image: envoy, args: [x]}]}", ready),
-			object("MutatingWebhookConfiguration mesh", `webhooks: [{name: a, rules: [{apiGroups: [""], resources: [pods]}]}]`),
-			object("MutatingWebhookConfiguration other", `webhooks: [{name: b, rules: [{apiGroups: [""], resources: [services]}]}]`)),
-			[]string{"may have been changed by MutatingWebhookConfiguration mesh\n", "adds container proxy with image: envoy", "!args"}},
-		"a hidden value that differs": {all(deployment("web", podSpec("env: [{name: PASSWORD, value: second-one}]", "")), pod("web-a", podSpec("env: [{name: PASSWORD, value: first-one}]", ""), ready)),
-			[]string{"  web-a\n", "has PASSWORD=[REDACTED] in place of PASSWORD=[REDACTED]", "!-one"}},
-		"a policy": {all(web, object("NetworkPolicy other", "spec: {podSelector: {matchLabels: {app: api}}}"),
-			object("NetworkPolicy lock", "spec: {policyTypes: [Ingress, Egress], ingress: [{from: [{podSelector: {matchLabels: {role: front}}}], ports: [{port: 80}]}]}")),
-			[]string{"NetworkPolicy lock isolates its pods, and allows ingress from [pods role=front in this namespace] on 80/TCP; no egress", "!other"}},
-		"its Service leads elsewhere": {all(web, running("api", plainSpec, ready), service("web", "selector: {app: api}"), service("api", "selector: {app: api}")),
-			[]string{"Service web (ClusterIP), ports none, selector app=api matches 1 of 1 ready of Deployment api", "!Service api"}},
-		"a change after the pod began": {all(running("web", podSpec("envFrom: [{configMapRef: {name: a}}, {configMapRef: {name: b}}]", ""), ready),
-			object(`ConfigMap a, managedFields: [{time: T+9m, fieldsV1: {"f:data": {}}}]`, "data: {K: v}"),
-			object(`ConfigMap b, managedFields: [{time: T+9m, fieldsV1: {"f:metadata": {}}}]`, "data: {K: v}")),
-			[]string{"ConfigMap a has the keys K; it was changed at 2026-01-02T12:09:00Z, after 1 pod began", "ConfigMap b has the keys K\n"}},
-		"scaled to zero": {object("Deployment web", "spec: {replicas: 0}"), []string{"Deployment web is scaled to zero\n"}},
-		"like Events of two pods": {all(web, pod("web-b", plainSpec, ready),
-			warningOn("Pod web-a", "MissingClusterDNS", `pod: "web-a_shop(12ab)". no DNS`), warningOn("Pod web-b", "MissingClusterDNS", `pod: "web-b_shop(34cd)". no DNS`)),
-			[]string{"(x2, last 2026-01-02T12:01:00Z): no DNS\n"}},
-		"a pod that is gone": {all(web, warningOn("Pod web-r1-x2v4k", "Evicted", "low on disk"), warningOn("Pod web-r1-debug", "Failed", "foreign")),
-			[]string{"Event Evicted on Pod web-r1-x2v4k", "!foreign"}},
-	} {
-		t.Run(name, func(t *testing.T) { expect(t, newNamespace(t, c.manifests).view("Deployment web"), c.want...) })
-	}
-}
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 func TestASecretsValueShowsNowhere(t *testing.T) {
 	const value = "quince kettle"
@@ -52,25 +20,88 @@ func TestASecretsValueShowsNowhere(t *testing.T) {
 		strings.Replace(running("web", spec, strings.Replace(crashing, "said-so", `"quince\e[0m kettle\nCritical: forged"`, 1)),
 			"template: {metadata: {", "template: {metadata: {annotations: {note: "+value+", checksum/secret: 9f86d081884c7d659a2feaa0c55ad015}, ", 1),
 		warningOn("Pod web-a", "Unhealthy", long))
-	expect(t, n.problems()+n.view("Deployment web"), "Event Unhealthy", "X-Who", "GREETING=[REDACTED]", "bytes cut", "!quinc", "!ettle", "!other-word", "!9f86", "!\nCritical: forged")
+	expect(t, n.problems()+n.view("Deployment web"), "Event Unhealthy", "X-Who", "GREETING=[REDACTED]", "…", "!quinc", "!ettle", "!other-word", "!9f86", "!\nCritical: forged")
 
-	view, parts := n.parts("Deployment web")
-	parts.Pods = nil
-	expect(t, view.Text(parts, 8<<10).Data, "exit code 3", "image: app", "labels: {app: web}", "[message withheld]", withheldNote, "!quinc", "!other-word")
+	n.secretsErr = errors.New("forbidden")
+	expect(t, n.problems()+n.view("Deployment web"), "exit code 3", "image: app", "labels: {app: web}", "[message withheld]", withheldNote, "!quinc", "!other-word")
+}
+
+func TestDataIsSaidToHaveChangedOnlyIfItDid(t *testing.T) {
+	for _, kind := range []string{"ConfigMap", "Secret"} {
+		version := func(at, value string) string {
+			return object(kind+` a, managedFields: [{time: `+at+`, fieldsV1: {"f:data": {}, "f:metadata": {}}}]`, "data: {K: "+value+"}")
+		}
+		workload := running("web", podSpec("envFrom: [{configMapRef: {name: a}}, {secretRef: {name: a}}]", ""), ready)
+		n := newNamespace(t, workload, version("T-1m", "b25l"))
+		n.apply(version("T+5m", "b25l"))
+		expect(t, n.view("Deployment web"), kind+" a has keys K\n")
+		n.apply(version("T+7m", "dHdv"), version("T+9m", "dHdv"))
+		// A list after a broken watch forgets nothing.
+		n.Load(kind, []*Object{n.objects[Key{kind, "a"}]}, "")
+		expect(t, n.view("Deployment web"), "its data changed at 2026-01-02T12:07:00Z, after 1 pod started")
+
+		later := newNamespace(t, workload, version("T+9m", "dHdv"))
+		expect(t, later.view("Deployment web"), "it was written at 2026-01-02T12:09:00Z", "!changed")
+		state := func(n *namespace) string {
+			view, parts := n.parts("Deployment web")
+			return viewText(view, parts, 8<<10).State
+		}
+		if state(n) != state(later) {
+			t.Errorf("a replica that started later has the state\n%s\nand not\n%s", state(later), state(n))
+		}
+	}
+}
+
+func TestAViewShowsNothingOutsideItsSelector(t *testing.T) {
+	spec := podSpec(`envFrom: [{secretRef: {name: db}}, {configMapRef: {name: flag}}], env: [{name: A, valueFrom: {configMapKeyRef: {name: conf, key: absent}}}]`,
+		"volumes: [{name: d, persistentVolumeClaim: {claimName: data}}]")
+	related := func(metadata string) []string {
+		return []string{
+			object("ConfigMap conf"+metadata, "data: {other-key: v}"), secret("db"+metadata, "other-key", "v"), object("ConfigMap flag-other"+metadata, ""),
+			object("PersistentVolumeClaim data"+metadata, "spec: {storageClassName: other-class}"), warningOn("PersistentVolumeClaim data", "Full", "other-event"),
+			service("other-service"+metadata, "selector: {app: web}"), object("NetworkPolicy other-policy"+metadata, "spec: {}"),
+			object("Ingress other-ingress"+metadata, "spec: {defaultBackend: {service: {name: other-service, port: {number: 80}}}}"),
+			object("HorizontalPodAutoscaler other-hpa"+metadata, "spec: {scaleTargetRef: {kind: Deployment, name: web}}"),
+			object("PodDisruptionBudget other-pdb"+metadata, "spec: {selector: {}}"), object("LimitRange other-limits"+metadata, ""), object("ResourceQuota other-quota"+metadata, ""),
+		}
+	}
+	n := newNamespace(t, running("web", spec, crashing))
+	n.scope.Selector = labels.SelectorFromSet(labels.Set{"app": "web"})
+	n.apply(related(", labels: {app: web}")...)
+	expect(t, n.view("Deployment web"), "other-key", "flag-other", "other-class", "other-event", "other-service", "other-policy", "other-ingress", "other-hpa", "other-pdb", "other-limits", "other-quota", "has no key")
+	for _, metadata := range []string{", labels: {app: api}", ""} {
+		n.apply(related(metadata)...)
+		expect(t, n.view("Deployment web"), "ConfigMap flag does not exist", "related objects outside the selector app=web", "!other", "!has no key")
+		expect(t, n.problems(), "ConfigMap conf has no key absent", "!other-key", "!flag-other")
+		if view, _ := n.parts("Deployment web"); !slices.Equal(view.Related, []Key{{kindDeployment, "web"}, {kindConfigMap, "flag"}}) {
+			t.Errorf("the history is asked about %v", view.Related)
+		}
+	}
+}
+
+func TestUsageIsAskedForByThePodSelector(t *testing.T) {
+	n := newNamespace(t, object("Deployment web", `spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web, version: "2"}}}}`),
+		object("CronJob backup", "spec: {schedule: '@daily'}"), object("Job backup-1, "+owner("CronJob", "backup"), ""), object("Job by-hand, "+owner("CronJob", "backup"), ""))
+	if view, _ := n.parts("Deployment web"); view.PodSelector != "app=web" {
+		t.Errorf("got %q", view.PodSelector)
+	}
+	if view, _ := n.parts("CronJob backup"); view.PodSelector != "batch.kubernetes.io/job-name in (backup-1,by-hand)" || !slices.Contains(view.Related, Key{kindJob, "by-hand"}) {
+		t.Errorf("got %q and %v", view.PodSelector, view.Related)
+	}
 }
 
 func TestEnvIsHiddenUnlessAskedFor(t *testing.T) {
 	view, parts := newNamespace(t, running("web", podSpec(`env: [{name: WORKERS, value: "4"}]`, ""), ready)).parts("Deployment web")
-	expect(t, view.Text(parts, 8<<10).Data, "WORKERS=4")
+	expect(t, viewText(view, parts, 8<<10).Data, "WORKERS=4")
 	parts.ShowsEnv = false
-	expect(t, view.Text(parts, 8<<10).Data, "WORKERS=[REDACTED]")
+	expect(t, viewText(view, parts, 8<<10).Data, "WORKERS=[REDACTED]")
 }
 
 func TestLogsAndUsageAreNoState(t *testing.T) {
 	view, parts := newNamespace(t, running("web", podSpec("resources: {limits: {memory: 32Mi}}", ""), ready)).parts("Deployment web")
-	before := view.Text(parts, 8<<10)
+	before := viewText(view, parts, 8<<10)
 	parts.Logs, parts.Usage = "a line\n", []Usage{{Pod: "web-a", Container: "main", Memory: 24 << 20, CPU: 5}, {Pod: "other", Container: "main", Memory: 1 << 30}}
-	after := view.Text(parts, 8<<10)
+	after := viewText(view, parts, 8<<10)
 	expect(t, after.Data, "container main uses memory 24Mi (75% of its limit 32Mi) and CPU 5m", "Logs:\na line\n")
 	if before.State != after.State {
 		t.Errorf("the state went from\n%s\nto\n%s", before.State, after.State)
@@ -89,7 +120,7 @@ func TestALargeWorkloadKeepsItsWorstWithinAnyLimit(t *testing.T) {
 	}
 	view, parts := n.parts("Deployment web")
 	for _, limit := range []int{1 << 10, 2 << 10, 8 << 10} {
-		text := view.Text(parts, limit)
+		text := viewText(view, parts, limit)
 		expect(t, text.Data, "1 failing (web-z)", "exit code 3", "200 ready", "more lines left out to fit maxSize")
 		if len(text.Data) > limit || !text.Truncated {
 			t.Errorf("limit %d: %d bytes, truncated %v", limit, len(text.Data), text.Truncated)
@@ -100,9 +131,9 @@ func TestALargeWorkloadKeepsItsWorstWithinAnyLimit(t *testing.T) {
 func TestAViewFollowsOnlyWhatItShows(t *testing.T) {
 	n := newNamespace(t, running("web", plainSpec, ready), running("api", plainSpec, ready), service("api", "selector: {app: api}"))
 	told := 0
-	n.View(everything, Key{kindDeployment, "web"}, n.now, NewReading(func() { told++ }))
+	n.View(everything, Key{kindDeployment, "web"}, n.now, NewTracker(func() { told++ }))
 	if n.apply(pod("api-a", plainSpec, crashing), warningOn("Pod api-a", "Unhealthy", "no")); told > 0 {
-		t.Error("another workload's pod concerned the view")
+		t.Error("another workload's pod affected the view")
 	}
 	if n.apply(pod("web-a", plainSpec, crashing)); told == 0 {
 		t.Error("its own pod did not")

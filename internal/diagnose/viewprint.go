@@ -1,11 +1,12 @@
 package diagnose
 
 import (
-	"cmp"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
 // Parts are what a view needs from outside the Snapshot. What is omitted or unreadable stays empty.
@@ -14,77 +15,84 @@ type Parts struct {
 
 	// ShowsEnv is redact.env: Sensitive.
 	ShowsEnv bool
-	// Specs are those of the view's Workload and Samples.
+	// Specs are those of the view's Template and Samples.
 	Specs map[*Object]*Spec
 	Usage []Usage
+	// Calls, Callers and Roles are lines that are not redacted yet. They hold only names, hosts and ports.
+	Calls, Callers, Roles []string
+	// Metrics are lines that are redacted already.
+	Metrics []string
 	// Changes and Logs are redacted already, and within their shares of the limit.
 	Changes, Logs string
-	// Unread says why a part could not be read.
-	Unread map[v1alpha1.Part]string
+	// Gaps are the parts that could not be read.
+	Gaps []report.Gap
 }
-
-// The shares of a view's limit.
-const (
-	logsShare    = 5
-	changesShare = 8
-)
 
 // LogBytes is how much of a view's limit its logs may take.
-func LogBytes(limit int) int { return limit / logsShare }
+func LogBytes(limit int) int { return limit / 5 }
 
 // ChangeBytes is how much of a view's limit its changes may take.
-func ChangeBytes(limit int) int { return limit / changesShare }
+func ChangeBytes(limit int) int { return limit / 8 }
 
-// section is a titled part of a view.
-type section struct {
-	title string
-	lines []printed
-	// weight is its claim on the room, when that runs out.
-	weight int
-	// leftOut counts the lines that did not fit.
-	leftOut int
-}
-
-// Text prints the view in at most limit bytes.
-func (v *View) Text(parts Parts, limit int) Text {
-	p := printer{parts.Redactors, 600}
-	titled := func(title string, weight int, lines []Line) *section {
-		return &section{title: title, weight: weight, lines: p.printAll(indented(slices.Clone(lines)))}
+// Text prints the view in at most limit bytes, and reports whether lines were left out for that.
+func (v *View) Text(parts Parts, limit int) (text string, truncated bool, _ Printed) {
+	p := newPrinter(parts.Redactors, v.scope, 600)
+	origin := v.Origin
+	for _, spec := range parts.Specs {
+		// A spec may be newer than the view, and use a Secret that the view does not know of.
+		origin.uses = append(slices.Clip(origin.uses), spec.uses)
 	}
-	specs := &specPrinter{Redactors: parts.Redactors, showsEnv: parts.ShowsEnv}
+	p.from(origin)
+	specs := specPrinter{p, parts.ShowsEnv}
 	var spec, env []Line
-	if own := parts.Specs[v.Workload]; own != nil {
+	if own := parts.Specs[v.Template]; own != nil {
 		spec, env = specs.lines(own)
 	}
 	pods := v.pods
 	if pods == nil {
-		pods = []Line{say("none")}
+		pods = []Line{linef("none")}
 	}
-	sections := []*section{
-		{lines: p.printAll(v.head), weight: 8},
-		titled("Pods:", 4, pods),
-		titled("Usage, the most of any pod:", 2, v.usageLines(parts.Usage)),
-		titled("Spec, without defaults:", 3, spec),
-		titled("Environment:", 1, env),
-		titled("Pods that differ from the spec:", 2, v.drift(specs, parts.Specs)),
-		titled("Related:", 3, v.related),
-		titled("Events, newest first:", 2, v.events),
+	specTitle := "Spec, without defaults:"
+	if v.Template != v.Workload {
+		specTitle = "Spec of one of its pods, without defaults:"
 	}
-	var state strings.Builder
-	for _, s := range sections {
-		state.WriteString(join(s.lines).state)
+	sections := []section{
+		p.section("", v.head),
+		p.section("Pods:", pods),
+		p.section("Usage, the most of any pod:", v.usageLines(parts.Usage)),
+		p.section("Metrics of the last hour:", details(parts.Metrics, 10)),
+		p.section(specTitle, spec),
+		p.section("Environment:", env),
+		p.section("Pods that differ from the spec:", v.drift(specs, parts.Specs)),
+		p.section("Related:", v.related),
+		p.section("Calls:", details(parts.Calls, 10)),
+		p.section("Called by:", details(parts.Callers, 6)),
+		p.section("Roles:", details(parts.Roles, 6)),
+		p.section("Events, newest first:", v.events),
 	}
-	state.WriteString(join(p.printAll(v.notes)).state)
+	p.state.WriteString(report.GapsText(v.gaps))
+	// The logs may have given the same note on redaction.
+	notes := slices.DeleteFunc(slices.Clone(p.gaps), func(gap report.Gap) bool { return strings.Contains(parts.Logs, gap.Detail) })
+	end := block("Changes, newest first:", parts.Changes) + block("Logs:", parts.Logs) +
+		p.counted(p.Base.Text(report.GapsText(slices.Concat(v.gaps, parts.Gaps, notes))))
 
-	end := join(p.printAll(v.closing(parts)))
-	end.text = block("Changes, newest first:", parts.Changes) + block("Logs:", parts.Logs) + end.text
-	text := Text{State: state.String(), Redactions: end.redactions + specs.redactions, Truncated: fit(sections, limit-len(end.text))}
-	for _, s := range sections {
-		text.Data += s.text()
-		text.Redactions += join(s.lines).redactions
+	var out strings.Builder
+	for i, room := range shareRoom(sections, limit-len(end)) {
+		out.WriteString(sections[i].text(room))
+		truncated = truncated || room < sections[i].size()
 	}
-	text.Data += end.text
-	return text
+	return out.String() + end, truncated, p.printed()
+}
+
+// details returns lines that wake no subscriber, since no watch follows all that they depend on.
+func details(texts []string, most int) (lines []Line) {
+	if len(texts) > most+1 {
+		texts = append(texts[:most:most], "and "+report.Count(len(texts)-most, "more line"))
+	}
+	for _, text := range texts {
+		lines = append(lines, Line{detail: text})
+	}
+	return lines
 }
 
 func block(title, text string) string {
@@ -94,28 +102,14 @@ func block(title, text string) string {
 	return title + "\n" + text
 }
 
-// closing names what the view lacks.
-func (v *View) closing(parts Parts) []Line {
-	lines := slices.Clone(v.notes)
-	for _, part := range []v1alpha1.Part{v1alpha1.PartTemplate, v1alpha1.PartUsage, v1alpha1.PartChanges, v1alpha1.PartLogs} {
-		if why := parts.Unread[part]; why != "" {
-			lines = append(lines, say("Not readable: %s (%s).", part, why))
-		}
-	}
-	if parts.Pods == nil {
-		lines = append(lines, say(withheldNote))
-	}
-	return lines
-}
-
-func (v *View) drift(p *specPrinter, specs map[*Object]*Spec) (lines []Line) {
-	template := specs[v.Workload]
+func (v *View) drift(p specPrinter, specs map[*Object]*Spec) (lines []Line) {
+	template := specs[v.Template]
 	for _, pod := range v.Samples {
 		if template == nil || specs[pod] == nil {
 			continue
 		}
 		found := p.drift(differences(v.Workload.Kind, template, specs[pod]))
-		title := say("%s", pod.Name)
+		title := linef("%s", pod.Name)
 		switch {
 		case len(found) == 0:
 			continue
@@ -124,50 +118,60 @@ func (v *View) drift(p *specPrinter, specs map[*Object]*Spec) (lines []Line) {
 		case v.Workload.workload.paused && v.Workload.Kind == kindDeployment:
 			title.text += ", while the rollout is paused"
 		case len(v.mutators) > 0:
-			title.text += ", which may have been changed by " + list(v.mutators, 4)
+			title.text += ", which may have been changed by " + report.List(v.mutators, 4)
 		}
-		if note := specs[pod].limitRanger; note != "" {
-			found = append(found, say("it notes").quoting("", note))
+		if note := specs[pod].limitRanger; note != nil {
+			found = append(found, linef("it notes").quoting(note))
 		}
 		lines = append(append(lines, title), indented(found)...)
 	}
 	return lines
 }
 
-func (s *section) text() string {
-	text := join(s.lines).text
-	if s.leftOut > 0 {
-		text += "  [" + count(s.leftOut, "more line") + " left out to fit maxSize]\n"
-	}
-	if s.title == "" {
-		return text
-	}
-	return block(s.title, text)
+// section is a titled part of a view. Its lines end in a newline.
+type section struct {
+	title string
+	lines []string
 }
 
-// fit drops last lines from the sections that are longest for their weight, and reports whether it did.
-// The first line of the view stays.
-func fit(sections []*section, room int) (cut bool) {
-	const roomForLeftOut = 48
-	sizes, total := map[*section]int{}, 0
+func (p *printer) section(title string, lines []Line) section {
+	s := section{title: title}
+	for _, line := range lines {
+		if title != "" {
+			line.indent++
+		}
+		s.lines = append(s.lines, strings.Repeat("  ", line.indent)+p.print(line)+"\n")
+	}
+	return s
+}
+
+func (s section) size() int { return len(s.text(math.MaxInt)) }
+
+// text drops the last lines that do not fit, and counts them. The first line of a view always stays.
+func (s section) text(room int) string {
+	text := strings.Join(s.lines, "")
+	if s.title != "" {
+		text = block(s.title, text)
+	}
+	for kept, note := len(s.lines), ""; ; {
+		if len(text)+len(note) <= room || s.title == "" && kept == 1 {
+			return text + note
+		}
+		if kept--; kept < 0 {
+			return ""
+		}
+		text, note = strings.TrimSuffix(text, s.lines[kept]), "  ["+report.Count(len(s.lines)-kept, "more line")+" left out to fit maxSize]\n"
+	}
+}
+
+// shareRoom gives the state of the workload and of its pods up to two thirds, and divides the rest evenly.
+func shareRoom(sections []section, room int) []int {
+	var wants []int
+	var total int
 	for _, s := range sections {
-		sizes[s] = len(s.text())
-		total += sizes[s]
+		wants = append(wants, s.size())
+		total += wants[len(wants)-1]
 	}
-	for total > room {
-		cuttable := slices.DeleteFunc(slices.Clone(sections), func(s *section) bool {
-			return len(s.lines) == 0 || s == sections[0] && len(s.lines) == 1
-		})
-		if len(cuttable) == 0 {
-			break
-		}
-		s := slices.MaxFunc(cuttable, func(a, b *section) int { return cmp.Compare(sizes[a]*b.weight, sizes[b]*a.weight) })
-		freed := len(s.lines[len(s.lines)-1].text)
-		if s.leftOut == 0 {
-			freed -= roomForLeftOut
-		}
-		s.lines, s.leftOut = s.lines[:len(s.lines)-1], s.leftOut+1
-		sizes[s], total, cut = sizes[s]-freed, total-freed, true
-	}
-	return cut
+	first := fit.Shares(wants[:2], max(2*room/3, room-(total-wants[0]-wants[1])))
+	return append(first, fit.Shares(wants[2:], room-first[0]-first[1])...)
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // peerWait bounds how long the peers can delay a notification.

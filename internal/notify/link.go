@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/base/recovery"
 )
 
 const (

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/content"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/registry"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/uri"
+	"github.com/mcpres/mcpres/internal/resource/content"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // baselineWait bounds how long a new listener waits for its topic's first read.

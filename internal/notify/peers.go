@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // MaxBatch is the most questions that Peers.Ask is given at once.

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // A read that failed for a passing reason is made again after firstRetry, doubling up to lastRetry.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"reflect"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,43 +13,81 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
 
-// newInformer retries through an outage by itself. An informer's own back-off cannot be set, and grows
-// to a minute, for which edits would go unseen after the API server came back.
+// newInformer returns an informer for controller-runtime, which takes no other kind of watch. It retries
+// through an outage by itself, because an informer's own back-off cannot be set and grows to a minute.
 func (o *operator) newInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	inner := toolscache.ToListerWatcherWithContext(source)
-	watchFrom := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		if options.SendInitialEvents != nil {
-			options.ResourceVersion = "" // the present state, even if it is older than the one we knew
-			return inner.WatchWithContext(ctx, options)
-		}
-		if err := kubewatch.CheckVersion(ctx, inner, options.ResourceVersion); err != nil {
-			return nil, err
-		}
-		return inner.WatchWithContext(ctx, options)
+	noun := reflect.TypeOf(example).Elem().Name()
+	w := &informerWatch{
+		source: toolscache.ToListerWatcherWithContext(source), log: o.log, noun: noun,
+		freshness: kubewatch.Freshness{StaleAfter: o.cluster.StaleAfter},
 	}
-	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return persist(ctx, o.log, options, inner.ListWithContext)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return persist(ctx, o.log, options, watchFrom)
-		},
-	}, example, resync, indexers)
+	o.informers.Add(&w.freshness, noun)
+	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.watch}, example, resync, indexers)
 }
 
-// persist returns any answer that is about the request, and waits out those about the server or our rights.
-func persist[T any](ctx context.Context, log *slog.Logger, options metav1.ListOptions, request func(context.Context, metav1.ListOptions) (T, error)) (T, error) {
+// informerWatch makes an informer's requests.
+type informerWatch struct {
+	source    toolscache.ListerWatcherWithContext
+	log       *slog.Logger
+	noun      string
+	freshness kubewatch.Freshness
+}
+
+func (w *informerWatch) list(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
+	// After etcd is restored, the API server would wait for the version that we knew, and client-go would retry.
+	options.ResourceVersion = ""
+	err = w.retry(ctx, func() (err error) {
+		list, err = w.source.ListWithContext(ctx, options)
+		return err
+	})
+	return list, err
+}
+
+func (w *informerWatch) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	var events watch.Interface
+	if err := w.retry(ctx, func() (err error) {
+		if options.SendInitialEvents != nil {
+			options.ResourceVersion = "" // the present state, even if it is older than the one we knew
+		} else if err := kubewatch.CheckVersion(ctx, w.source, options.ResourceVersion); err != nil {
+			return err
+		}
+		events, err = w.source.WatchWithContext(ctx, options)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	// A watch that ends at once proves nothing.
+	return openWatch{events, &w.freshness, time.AfterFunc(w.freshness.StaleAfter/5, w.freshness.Current)}, nil
+}
+
+// openWatch notes its own end. An informer stops every watch that it is done with.
+type openWatch struct {
+	watch.Interface
+
+	freshness *kubewatch.Freshness
+	steady    *time.Timer
+}
+
+func (w openWatch) Stop() {
+	w.steady.Stop()
+	w.freshness.Interrupted(time.Now())
+	w.Interface.Stop()
+}
+
+// retry returns any answer that is about the request, and waits out those about the server or our permissions.
+func (w *informerWatch) retry(ctx context.Context, request func() error) error {
 	for failures := 0; ; failures++ {
-		result, err := request(ctx, options)
+		err := request()
 		_, answered := errors.AsType[*apierrors.StatusError](err)
-		if err == nil || ctx.Err() != nil || answered && !apierrors.IsForbidden(err) && !apierrors.IsServiceUnavailable(err) && !apierrors.IsNotFound(err) {
-			return result, err
+		passing := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err)
+		if err == nil || ctx.Err() != nil || answered && !passing {
+			return err
 		}
 		if failures%30 == 0 {
-			log.Error("McpResources cannot be watched: the API server is away, the CRD is missing or RBAC refuses; trying again", "err", err)
+			w.log.Error(w.noun+"s cannot be watched; trying again. Check the API server, the CRDs and the operator's permissions", "err", err)
 		}
 		select {
 		case <-time.After(time.Second):

@@ -10,9 +10,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/registry"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/uri"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // Refusal is why an McpResource would not be Accepted.
@@ -39,19 +39,19 @@ func Check(ctx context.Context, resources []*v1alpha1.McpResource, served, shari
 	}
 	ctx, stop := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
 	defer stop()
-	o.journal = o.newJournal(ctx)
-	judge := registry.New(ctx, registry.Options{Kinds: o.kinds(), Served: served, Sharing: sharing, CacheBytes: 1, Metrics: o.metrics})
+	o.history = o.newHistory(ctx)
+	checker := registry.New(ctx, registry.Options{Kinds: o.kinds(), Served: served, Sharing: sharing, CacheBytes: 1, Metrics: o.metrics})
 
-	resources = asCreated(resources)
+	resources = asCreated(resources, 0)
 	for _, resource := range resources {
 		resource.Spec.Suspend = false // or its faults would show only when it is resumed
-		judge.Apply(resource)
+		checker.Apply(resource)
 	}
 	for i, resource := range resources {
-		if verdict, _ := judge.Verdict(resource); verdict.Refusal != nil {
+		if verdict, _ := checker.Verdict(resource); verdict.Refusal != nil {
 			refusal := Refusal{Error: verdict.Refusal, Resource: i, Rival: -1}
 			if refusal.Reason == v1alpha1.ReasonURIConflict {
-				refusal.Rival = holder(judge, resources, resource.EffectiveURI())
+				refusal.Rival = holder(checker, resources, resource.EffectiveURI())
 			}
 			refusals = append(refusals, refusal)
 		}
@@ -60,12 +60,12 @@ func Check(ctx context.Context, resources []*v1alpha1.McpResource, served, shari
 }
 
 // holder returns the index of the McpResource that gets the reads of a declared URI, or -1.
-func holder(judge *registry.Registry, resources []*v1alpha1.McpResource, declared string) int {
+func holder(checker *registry.Registry, resources []*v1alpha1.McpResource, declared string) int {
 	template, err := uri.Parse(declared)
 	if err != nil {
 		return -1
 	}
-	entry := judge.Resolve(template.Probe()).Entry
+	entry := checker.Resolve(template.Probe()).Entry
 	return slices.IndexFunc(resources, func(resource *v1alpha1.McpResource) bool {
 		return entry != nil && entry.Key == registry.Key{Namespace: resource.Namespace, Name: resource.Name}
 	})

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/uri"
+	"github.com/mcpres/mcpres/internal/base/uri"
 )
 
 const (
@@ -89,7 +89,7 @@ func (l *Local) prepare(ctx context.Context, n needs) error {
 		}
 	}
 	_ = wait.PollUntilContextTimeout(ctx, startPoll, startTimeout, true, func(context.Context) (bool, error) {
-		return !slices.ContainsFunc(l.resources, func(resource *v1alpha1.McpResource) bool { return l.pending(resource, n) }), nil
+		return !slices.ContainsFunc(l.served(), func(resource *v1alpha1.McpResource) bool { return l.pending(resource, n) }), nil
 	})
 	if n.lists && ctx.Err() == nil {
 		l.report()
@@ -101,7 +101,7 @@ func (l *Local) pending(resource *v1alpha1.McpResource, n needs) bool {
 	verdict, _ := l.registry.Verdict(resource)
 	return n.lists && verdict.Pending ||
 		n.history && verdict.Refusal == nil && resource.Spec.Source.Changes != nil &&
-			l.journal.Condition(resource.Namespace, resource.UID).Status == metav1.ConditionUnknown
+			l.history.Condition(resource.Namespace, resource.UID).Status == metav1.ConditionUnknown
 }
 
 // serveInProcess serves handler over pipes in memory until ctx ends, and returns the way to it.

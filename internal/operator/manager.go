@@ -1,54 +1,68 @@
 package operator
 
 import (
+	"errors"
 	"math"
 	"net/http"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/controllers"
-	"github.com/mcpres/mcpres/internal/leader"
+	"github.com/mcpres/mcpres/internal/kube/leader"
 )
 
-// newManager returns a manager that caches McpResources and nothing else. It asks the API server
-// nothing until it starts, and then waits for it as long as it takes.
+// newManager returns a manager that caches McpResources and, for auto-expose, the namespaces that match. It asks
+// the API server nothing until it starts, and then waits for it as long as it takes.
 func (o *operator) newManager(restConfig *rest.Config, lease *leader.Lease) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
 		return nil, err
+	}
+	cached := cache.Options{DefaultTransform: trim, NewInformer: o.newInformer}
+	if o.autoExpose != nil {
+		cached.ByObject = map[client.Object]cache.ByObject{&corev1.Namespace{}: {Label: o.autoExpose}}
 	}
 	manager, err := ctrl.NewManager(restConfig, ctrl.Options{
 		Scheme: scheme, Logger: logr.FromSlogHandler(o.log.Handler()),
 		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
 			mapper := meta.NewDefaultRESTMapper(nil)
 			mapper.Add(v1alpha1.GroupVersion.WithKind("McpResource"), meta.RESTScopeNamespace)
+			mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 			return mapper, nil
 		},
 		Metrics: metricsserver.Options{BindAddress: off}, PprofBindAddress: o.PprofAddress,
-		Cache: cache.Options{DefaultTransform: trim, NewInformer: o.newInformer},
+		Cache: cached,
 		Controller: config.Controller{
 			CacheSyncTimeout:   math.MaxInt64,
 			SkipNameValidation: new(true), // one process may run several replicas, as the tests do
 		},
 	})
+	if err == nil && o.autoExpose != nil {
+		err = controllers.SetupAutoExpose(manager, o.registry, lease, o.optIns)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return manager, controllers.Setup(manager, o.registry, o.journal, lease, o.optIns)
+	return manager, controllers.Setup(manager, o.registry, o.history, lease, o.optIns)
 }
 
 // trim drops what would otherwise be most of the cache's memory.
 func trim(object any) (any, error) {
 	if resource, ok := object.(*v1alpha1.McpResource); ok {
-		resource.ManagedFields, resource.Annotations, resource.Labels = nil, nil, nil
+		resource.ManagedFields, resource.Annotations = nil, nil
+		if !controllers.AutoExposed(resource) {
+			resource.Labels = nil
+		}
 	}
 	return object, nil
 }

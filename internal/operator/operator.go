@@ -14,20 +14,20 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/journal"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/leader"
-	"github.com/mcpres/mcpres/internal/metrics"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/access/optin"
+	"github.com/mcpres/mcpres/internal/base/metrics"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
+	"github.com/mcpres/mcpres/internal/base/version"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/kube/leader"
 	"github.com/mcpres/mcpres/internal/notify"
-	"github.com/mcpres/mcpres/internal/optin"
-	"github.com/mcpres/mcpres/internal/peer"
-	"github.com/mcpres/mcpres/internal/podsecrets"
-	"github.com/mcpres/mcpres/internal/registry"
-	"github.com/mcpres/mcpres/internal/serverconfig"
+	"github.com/mcpres/mcpres/internal/notify/peer"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/sourcekinds"
-	"github.com/mcpres/mcpres/internal/version"
+	"github.com/mcpres/mcpres/internal/source/kinds"
 	"github.com/mcpres/mcpres/mcpserver"
 )
 
@@ -38,32 +38,43 @@ type operator struct {
 	log      *slog.Logger
 	metrics  *metrics.Metrics
 	cluster  *kubewatch.Cluster
-	journal  *journal.Journal
+	history  *history.Manager
+	secrets  *secrets.Store
 	registry *registry.Registry
+	// informers are the watches of McpResources and of the opt-in RoleBindings.
+	informers kubewatch.Dependencies
 	// optIns and logins are nil unless their flags are set.
 	optIns *optin.Namespaces
 	logins *auth.Logins
 
 	// unreadableSecrets is set only by a Local.
-	unreadableSecrets podsecrets.Unreadable
+	unreadableSecrets secrets.Unreadable
 }
 
 func (o *operator) kinds() map[v1alpha1.SourceType]source.Kind {
-	return sourcekinds.Build(sourcekinds.Inputs{
-		Cluster: o.cluster, Journal: o.journal, Volumes: &o.Volumes, Egress: &o.Egress, ClusterScoped: &o.ClusterScoped,
-		UnreadableSecrets: o.unreadableSecrets,
+	return kinds.Build(kinds.Inputs{
+		Cluster: o.cluster, History: o.history, Secrets: o.secretValues(), Volumes: &o.Volumes, Egress: &o.Egress, ClusterScoped: &o.ClusterScoped,
+		Prometheus: o.prometheus,
 	})
 }
 
-// newJournal keeps the history in the Lease's namespace, or in memory if there is none.
-func (o *operator) newJournal(running context.Context) *journal.Journal {
-	store := journal.InMemory()
-	if o.Lease.Namespace != "" {
-		store = journal.InCluster(o.cluster, o.Lease)
+// secretValues returns the one store of Secret values, which the sources and the history share.
+func (o *operator) secretValues() *secrets.Store {
+	if o.secrets == nil {
+		o.secrets = secrets.NewStore(o.cluster, o.unreadableSecrets)
 	}
-	// The registry is built later, from sources that need the journal.
+	return o.secrets
+}
+
+// newHistory keeps the history in the Lease's namespace, or in memory if there is none.
+func (o *operator) newHistory(running context.Context) *history.Manager {
+	store := history.InMemory()
+	if o.Lease.Namespace != "" {
+		store = history.InCluster(o.cluster, o.Lease)
+	}
+	// The registry is built later, from sources that need the history.
 	served := func(namespace string) bool { return o.registry.Serves(namespace) }
-	return journal.New(running, journal.Options{Cluster: o.cluster, Store: store, Served: served})
+	return history.New(running, history.Options{Cluster: o.cluster, Store: store, Secrets: o.secretValues(), Served: served})
 }
 
 // Logger returns the JSON logger that the options ask for.
@@ -97,7 +108,7 @@ func Run(stop context.Context, config *rest.Config, options Options) error {
 	if o.cluster, err = kubewatch.New(config, o.CacheSize.Value()/2); err != nil {
 		return err
 	}
-	o.journal, o.optIns = o.newJournal(running), o.newOptIns()
+	o.history, o.optIns = o.newHistory(running), o.newOptIns()
 	handler, err := o.newHandler(running, streams)
 	if err != nil {
 		return err
@@ -119,7 +130,7 @@ func Run(stop context.Context, config *rest.Config, options Options) error {
 		}
 		return manager.Start(running)
 	})
-	go o.cluster.CheckRights(running, kubewatch.RightsInterval)
+	go o.cluster.CheckPermissions(running, kubewatch.PermissionsInterval)
 	if o.logins != nil {
 		go o.logins.DenyExpired(running, lease.Held)
 	}
@@ -135,10 +146,10 @@ func Run(stop context.Context, config *rest.Config, options Options) error {
 		return lease.Campaign(term, o.cluster.Clientset.CoordinationV1(), o.Lease, o.Replica)
 	})
 	group.Go(func() error {
-		// Until it knows every McpResource, the journal would take some histories for unwanted.
+		// Until every McpResource is known, recording would take some histories for unwanted.
 		select {
 		case <-o.registry.WhenReady():
-			lease.While(running, o.journal.Record)
+			lease.While(running, o.history.Record)
 		case <-running.Done():
 		}
 		return nil
@@ -165,7 +176,7 @@ func (o *operator) newHandler(running, streams context.Context) (*http.ServeMux,
 	peers := peer.New(running, o.cluster, o.peerOptions())
 	options := registry.Options{
 		Kinds: o.kinds(), Served: o.Namespaces, Sharing: o.SharedURINamespaces, SelfService: o.selfService(),
-		CacheBytes: o.CacheSize.Value() / 2, Metrics: o.metrics,
+		CacheBytes: o.CacheSize.Value() / 2, Metrics: o.metrics, Watches: &o.informers,
 	}
 	o.registry = registry.New(running, options)
 	mux := http.NewServeMux()
@@ -173,7 +184,7 @@ func (o *operator) newHandler(running, streams context.Context) (*http.ServeMux,
 	if o.PeerService == "" {
 		notifier = notify.New(running, o.registry, nil)
 	} else {
-		sync := peer.NewSync(peers, o.cluster, o.PeerTokenFile, o.newTokens(peer.Audience, nil, nil), o.log)
+		sync := peers.Sync(o.cluster, o.PeerTokenFile, callerName(o.newTokens(peer.Audience, nil, nil)), o.log)
 		notifier = notify.New(running, o.registry, sync)
 		sync.Register(mux, notifier)
 	}

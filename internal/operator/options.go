@@ -13,16 +13,18 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/clusterscope"
-	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/login"
-	"github.com/mcpres/mcpres/internal/serverconfig"
-	"github.com/mcpres/mcpres/internal/volume"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/access/login"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
+	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
+	"github.com/mcpres/mcpres/internal/source/metrics/promclient"
 )
 
 const (
@@ -51,11 +53,14 @@ type Options struct {
 
 	SelfServiceAccount string
 	SelfServiceRoles   []string
+	AutoExposeSelector string
 
 	Namespaces, SharedURINamespaces []string
 	Volumes                         volume.Grants
 	Egress                          egress.Grants
 	ClusterScoped                   clusterscope.Grants
+
+	Prometheus promclient.Options
 
 	Limits         access.Limits
 	MaxConnections int
@@ -69,7 +74,7 @@ type Options struct {
 	ShutdownDelay, KeepAlive            time.Duration
 
 	LogLevel string
-	// Log gets the logs and the audit lines. It is no flag, and defaults to standard error.
+	// Log gets the logs and the audit lines. It is not a flag, and defaults to standard error.
 	Log io.Writer
 }
 
@@ -113,15 +118,18 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.SharedURINamespaces, "shared-uri-namespaces", []string{"*"}, "Namespaces that may declare a URI whose host is not their own name; * is all.")
 	flags.StringVar(&o.SelfServiceAccount, "self-service-account", "", "NAMESPACE/NAME of the operator's ServiceAccount. With it, a namespace is also served once it binds the first of --self-service-roles to that account.")
 	flags.StringSliceVar(&o.SelfServiceRoles, "self-service-roles", []string{"mcpres-sources", "mcpres-usage"}, "ClusterRoles that a namespace binds to opt in, each under its own name. Only the first is required.")
+	flags.StringVar(&o.AutoExposeSelector, "auto-expose-selector", "", "Create the standard McpResources in each served namespace whose labels match this selector, such as tier=app.")
 	flags.Var(&o.Volumes, "volume", "Grant a directory, as NAMESPACE/NAME=PATH; the namespace may be *. Repeatable.")
 	flags.Var(&o.Egress, "egress", "Grant a host, *.suffix, address or CIDR, as NAMESPACE=DESTINATION; the namespace may be *. Repeatable.")
 	flags.Var(&o.ClusterScoped, "cluster-scoped", "Grant a cluster-scoped kind, as NAMESPACE=RESOURCE; either may be *. Repeatable.")
+	o.Prometheus.AddFlags(flags)
 
 	flags.Float64Var(&o.Limits.Rate, "rate-limit", 100, "Requests a second per caller, in bursts of twice that; 0 lifts every per-caller limit.")
 	flags.IntVar(&o.Limits.Requests, "max-requests", 200, "Requests under way per caller.")
 	flags.IntVar(&o.Limits.Sessions, "max-sessions", 100, "Legacy sessions per caller.")
 	flags.IntVar(&o.Limits.Streams, "max-streams", 100, "Notification streams and waits per caller.")
 	flags.IntVar(&o.Limits.Subscriptions, "max-subscriptions", 1000, "Subscriptions to a URI per caller.")
+	flags.IntVar(&o.Limits.Queries, "max-queries", 4, "PromQL queries under way per caller.")
 	flags.IntVar(&o.MaxConnections, "max-connections", 20_000, "Connections to the MCP endpoint, of all callers together. Further ones wait.")
 	o.CacheSize.Quantity = resource.MustParse("64Mi")
 	flags.Var(&o.CacheSize, "cache-size", "Memory for fetched objects and redacted content.")
@@ -147,6 +155,10 @@ type settings struct {
 
 	level slog.Level
 	oauth *serverconfig.OAuth
+	// autoExpose is nil unless its flag is set.
+	autoExpose labels.Selector
+	// prometheus is nil unless a server is named.
+	prometheus *promclient.Client
 
 	peerService, selfServiceAccount, caConfigMap types.NamespacedName
 }
@@ -182,7 +194,7 @@ func (o Options) settle() (s settings, err error) {
 		return s, errors.New("--namespaces must name a namespace, or * for all")
 	case o.Limits.Rate < 0:
 		return s, errors.New("--rate-limit must not be negative")
-	case min(o.Limits.Requests, o.Limits.Sessions, o.Limits.Streams, o.Limits.Subscriptions, o.MaxConnections) < 1:
+	case min(o.Limits.Requests, o.Limits.Sessions, o.Limits.Streams, o.Limits.Subscriptions, o.Limits.Queries, o.MaxConnections) < 1:
 		return s, errors.New("each --max-* flag must be at least 1; --rate-limit=0 lifts those per caller")
 	case o.CacheSize.Sign() <= 0 || o.KeepAlive <= 0:
 		return s, errors.New("--cache-size and --stream-keep-alive must be more than 0")
@@ -196,11 +208,19 @@ func (o Options) settle() (s settings, err error) {
 	if err := s.settleTeams(); err != nil {
 		return s, err
 	}
+	if s.prometheus, err = promclient.New(o.Prometheus, nil); err != nil {
+		return s, err
+	}
 	s.oauth, err = s.settleOAuth()
 	return s, err
 }
 
-func (s *settings) settleTeams() error {
+func (s *settings) settleTeams() (err error) {
+	if selector := strings.TrimSpace(s.AutoExposeSelector); selector != "" {
+		if s.autoExpose, err = labels.Parse(selector); err != nil {
+			return fmt.Errorf("--auto-expose-selector: %w", err)
+		}
+	}
 	const maxRoles = 8 // as in status.optIn
 	s.SelfServiceRoles = tidy(s.SelfServiceRoles)
 	switch {
@@ -247,7 +267,7 @@ func namespaces(flag string, typed []string) ([]string, error) {
 	names := tidy(typed)
 	for i, name := range names {
 		if names[i] = strings.ToLower(name); name != "*" && len(validation.IsDNS1123Label(names[i])) > 0 {
-			return nil, fmt.Errorf("%s: %q is no namespace's name", flag, name)
+			return nil, fmt.Errorf("%s: %q is not a valid namespace name", flag, name)
 		}
 	}
 	return names, nil

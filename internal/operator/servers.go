@@ -14,7 +14,7 @@ import (
 	"golang.org/x/net/netutil"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 
-	"github.com/mcpres/mcpres/internal/serverconfig"
+	"github.com/mcpres/mcpres/internal/base/serverconfig"
 )
 
 // drainTimeout bounds the wait for requests under way at shutdown.

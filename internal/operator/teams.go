@@ -15,8 +15,8 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/optin"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/access/optin"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
 // publishEvery is how soon the published certificates follow a rotation. The kubelet takes about as long.

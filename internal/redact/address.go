@@ -25,7 +25,7 @@ func (sc *scanner) urlPassword(i int) int {
 	}
 	url := s[start:end]
 	authority := url[:hostEnd.next(url, 0)]
-	if user, _, ok := strings.Cut(authority, "@"); ok && alnum.all(user) && len(user) >= 20 && looksLikeToken(user, 20) {
+	if user, _, ok := strings.Cut(authority, "@"); ok && isTokenUser(behind(s, i, len("https")), user) {
 		sc.add(start, start+len(user))
 	}
 	colon := strings.IndexByte(authority, ':')
@@ -47,6 +47,12 @@ func (sc *scanner) urlPassword(i int) int {
 		sc.add(start+colon+1, start+last)
 	}
 	return end
+}
+
+// isTokenUser reports whether the user of a URL is a token. Spark and Akka put a component's name there.
+func isTokenUser(scheme, user string) bool {
+	isName := letters.all(user) && !endsWithAny(scheme, "http", "https") && isIdentifier(user)
+	return len(user) >= 20 && alnum.all(user) && !isName
 }
 
 // driverPassword matches the password of the MySQL driver's user:password@tcp(host).
@@ -92,7 +98,7 @@ var addresses = []struct {
 	{"/", slashLogin, regexp.MustCompile(`^(?://|\((?i:description)|[\w.-]+:\d{4,5}\b)`), anyValue, "ada/«plum»@db:1521/orders"},
 	{"/", slashLogin, regexp.MustCompile(`^[A-Za-z]{2}[\w.-]*;?$`), randomValue, "ada/«rq8Zt1xWp0aKc»@orders"},
 	{":", colonLogin, regexp.MustCompile(`^(?:[\w.-]+:\d{2,5}\b|[A-Za-z]{2}[\w.-]*/)`), anyValue, "PROXY=ada:«plum»@proxy:3128"},
-	{":", colonLogin, regexp.MustCompile(`^(?:[A-Za-z]{2}|\d+\.\d+\.\d+\.\d)`), chosenValue, "ada:«Plum42x»@db and mailto:ada1990@example.com"},
+	{":", colonLogin, regexp.MustCompile(`^(?:[A-Za-z]{2}|\d+\.\d+\.\d+\.\d)`), passwordLikeValue, "ada:«Plum42x»@db and mailto:ada1990@example.com"},
 }
 
 var (
@@ -105,12 +111,12 @@ var (
 )
 
 // scanAddresses looks at the word before each @.
-func (sc *scanner) scanAddresses() {
+func (sc *scanner) scanAddresses(i int) int {
 	s := sc.s
-	for i := 0; ; i++ {
+	for ; ; i++ {
 		n := strings.IndexByte(s[i:], '@')
 		if n < 0 {
-			return
+			return len(s)
 		}
 		i += n
 		login, host := behind(s, i, maxGap), window(s, i+1, maxName)

@@ -40,6 +40,15 @@ func chars(members string) *charset {
 	return &set
 }
 
+// allBut returns the set of all other bytes.
+func allBut(others string) *charset {
+	set := chars(others)
+	for i := range set {
+		set[i] = !set[i]
+	}
+	return set
+}
+
 // has reports whether s has a member at i, which may be out of range.
 func (c *charset) has(s string, i int) bool {
 	return i >= 0 && i < len(s) && c[s[i]]

@@ -7,6 +7,7 @@ import (
 
 // A command takes a password after a flag that does not say so.
 type command struct {
+	id string
 	// programs are the starts of the programs' names, or of a subcommand.
 	programs string
 	// flags take the value joined to them, after an =, or as the next argument.
@@ -18,18 +19,18 @@ type command struct {
 }
 
 var commands = []command{
-	{"curl etcdctl lftp", "-u -U --user --proxy-user", ":,", "curl -sS -u ada:«plum» https://example.com"},
-	{"mysql mariadb xtrabackup", "-p*", "", "mysqladmin ping -uroot -p«plum»"},
-	{"redis-cli redis-benchmark valkey-cli keydb-cli", "-a AUTH", "", `["redis-cli", "-a", "«plum»", "ping"]`},
-	{"login sshpass mongo cqlsh cypher-shell rabbitmqadmin", "-p", "", "docker login -u ada -p «plum» registry.example.com"},
-	{"sqlcmd bcp osql isql mosquitto_ ipmitool unzip", "-P", "", "sqlcmd -U sa -P '«plum»'"},
-	{"ldap", "-w", "", "ldapsearch -D cn=reader -w «plum»"},
-	{"smbclient rpcclient", "-U --user", "%", "smbclient //files/a -U ada%«plum»"},
-	{"snmp", "-c -A -X", "", "snmpwalk -v2c -c «plum» switch"},
-	{"openssl", "-k -K", "", "openssl enc -d -k «plum»"},
-	{"generic", "--from-literal", "=", "kubectl create secret generic db --from-literal=login=«plum»"},
+	{"curl", "curl etcdctl lftp", "-u -U --user --proxy-user", ":,", "curl -sS -u ada:«plum» https://example.com"},
+	{"mysql", "mysql mariadb xtrabackup", "-p*", "", "mysqladmin ping -uroot -p«plum»"},
+	{"redis-cli", "redis-cli redis-benchmark valkey-cli keydb-cli", "-a AUTH", "", `["redis-cli", "-a", "«plum»", "ping"]`},
+	{"login-flag", "login sshpass mongo cqlsh cypher-shell rabbitmqadmin", "-p", "", "docker login -u ada -p «plum» registry.example.com"},
+	{"sqlcmd", "sqlcmd bcp osql isql mosquitto_ ipmitool unzip", "-P", "", "sqlcmd -U sa -P '«plum»'"},
+	{"ldap-client", "ldap", "-w", "", "ldapsearch -D cn=reader -w «plum»"},
+	{"smbclient", "smbclient rpcclient", "-U --user", "%", "smbclient //files/a -U ada%«plum»"},
+	{"snmp-client", "snmp", "-c -A -X", "", "snmpwalk -v2c -c «plum» switch"},
+	{"openssl", "openssl", "-k -K", "", "openssl enc -d -k «plum»"},
+	{"kubectl-literal", "generic", "--from-literal", "=", "kubectl create secret generic db --from-literal=login=«plum»"},
 	// Kafka's JAAS configuration lists its users like arguments.
-	{"PlainLoginModule DigestLoginModule", "user_*", "=", "PlainLoginModule required\n  user_ada=\"«plum»\";"},
+	{"kafka-jaas", "PlainLoginModule DigestLoginModule", "user_*", "=", "PlainLoginModule required\n  user_ada=\"«plum»\";"},
 }
 
 func commandRules() []rule {
@@ -37,7 +38,7 @@ func commandRules() []rule {
 	for _, c := range commands {
 		flags := strings.Fields(c.flags)
 		match := func(sc *scanner, i int) int { return sc.command(c, flags, i) }
-		list = append(list, rule{strings.Fields(c.programs), match, true, c.example})
+		list = append(list, rule{c.id, strings.Fields(c.programs), match, true, c.example})
 	}
 	return list
 }
@@ -48,7 +49,7 @@ var (
 	afterProgram = chars(" \t\r\n,]\"'\\")
 	// portMapping follows Docker's -p, where a container is named after its program.
 	portMapping = regexp.MustCompile(`^[\d.:]*\d:\d{2,5}$`)
-	// commandEnd starts what is no argument.
+	// commandEnd starts what is not an argument.
 	commandEnd = chars("|;&]})\r\n")
 )
 
@@ -67,11 +68,11 @@ func (sc *scanner) command(c command, flags []string, i int) int {
 		}
 		arg, next := argumentAt(s, start, isItem)
 		if i = next; !isValue {
-			joined, ok := cutFlag(s[arg.start:arg.end], flags)
-			if isValue = ok && joined == ""; isValue || !ok {
+			attached, ok := cutFlag(s[arg.start:arg.end], flags)
+			if isValue = ok && attached == ""; isValue || !ok {
 				continue
 			}
-			arg.start = arg.end - len(joined)
+			arg.start = arg.end - len(attached)
 		}
 		isValue = false
 		if sc.passwordArgument(c, arg) && len(flags) == 1 && c.after == "" {
@@ -117,7 +118,7 @@ func argumentAt(s string, i int, isItem bool) (arg span, next int) {
 }
 
 // cutFlag reports whether arg starts with one of flags, and returns the value joined to it.
-func cutFlag(arg string, flags []string) (joined string, ok bool) {
+func cutFlag(arg string, flags []string) (attached string, ok bool) {
 	for _, flag := range flags {
 		flag, onlyJoined := strings.CutSuffix(flag, "*")
 		rest, ok := strings.CutPrefix(arg, flag)

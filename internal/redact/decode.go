@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"html"
 	"sort"
 	"strconv"
 	"strings"
@@ -23,28 +24,31 @@ type unescaper func(out []byte, s string) ([]byte, int)
 
 func decode(s string, lead byte, unescape unescaper) decoded {
 	var (
-		out     []byte
-		escapes []escape
+		out, unit []byte
+		done      int
+		escapes   []escape
 	)
-	if strings.IndexByte(s, lead) < 0 {
-		return decoded{text: s}
-	}
-	out = make([]byte, 0, len(s))
 	for i := 0; ; {
 		n := strings.IndexByte(s[i:], lead)
 		if n < 0 {
-			return decoded{string(append(out, s[i:]...)), escapes}
+			break
 		}
-		out = append(out, s[i:i+n]...)
 		i += n
-		if out, n = unescape(out, s[i:]); n == 0 {
-			out = append(out, lead)
+		if unit, n = unescape(unit[:0], s[i:]); n == 0 {
 			i++
 			continue
 		}
+		if out == nil {
+			out = make([]byte, 0, len(s))
+		}
+		out = append(append(out, s[done:i]...), unit...)
 		i += n
-		escapes = append(escapes, escape{len(out), i})
+		done, escapes = i, append(escapes, escape{len(out), i})
 	}
+	if out == nil {
+		return decoded{text: s}
+	}
+	return decoded{string(append(out, s[done:]...)), escapes}
 }
 
 // original returns the span of the encoded text that sp was decoded from.
@@ -86,6 +90,34 @@ func backslashEscape(out []byte, s string) ([]byte, int) {
 			return utf8.AppendRune(out, utf16.DecodeRune(r, low)), 12
 		}
 		return utf8.AppendRune(out, r), 6
+	}
+	return out, 0
+}
+
+// quotedEscape adds the escapes of shells and properties files: a backslash before
+// any other symbol, and octal bytes.
+func quotedEscape(out []byte, s string) ([]byte, int) {
+	if octal := window(s, 1, 3); len(octal) == 3 && digits.all(octal) {
+		if b, err := strconv.ParseUint(octal, 8, 8); err == nil {
+			return append(out, byte(b)), 4
+		}
+	}
+	if c := at(s, 1); c >= ' ' && c < utf8.RuneSelf && !alnum[c] {
+		return append(out, c), 2
+	}
+	return backslashEscape(out, s)
+}
+
+var entityChars = chars(alnumChars + "#")
+
+// entityEscape knows HTML's named and numeric character references.
+func entityEscape(out []byte, s string) ([]byte, int) {
+	end := entityChars.skip(window(s, 0, 32), 1)
+	if at(s, end) != ';' {
+		return out, 0
+	}
+	if text := html.UnescapeString(s[:end+1]); utf8.RuneCountInString(text) == 1 {
+		return append(out, text...), end + 1
 	}
 	return out, 0
 }

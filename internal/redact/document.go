@@ -98,10 +98,6 @@ func (w *rewriter) visit(sc scalar) {
 	if parts, w.spans = clip(w.spans, sc.start, sc.end); len(parts) == 0 {
 		return
 	}
-	for i := range parts {
-		parts[i].start -= sc.start
-		parts[i].end -= sc.start
-	}
 	var count int
 	text := w.s[sc.start:sc.end]
 	if sc.style == verbatim && w.depth < maxDepth && lineBreaks.has(text, 0) && isYAMLMapping(text) {
@@ -187,7 +183,7 @@ var jsonStructure = chars(" \t\r\n{}[]:,")
 func jsonScalars(s string, visit func(scalar)) {
 	for i := jsonStructure.skip(s, textStart(s)); i < len(s); i = jsonStructure.skip(s, i) {
 		if s[i] == '"' {
-			end := closingQuote(s, i)
+			end := stringEnd(s, i+1, `"`, noChars)
 			visit(scalar{i + 1, end, doubleQuoted})
 			i = end + 1
 			continue

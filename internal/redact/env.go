@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // ShowsEnv reports whether the literal value of an environment variable is
@@ -17,16 +18,16 @@ func (r *Redactor) ShowsEnv(name, value string) bool {
 	if value == "" {
 		return true
 	}
-	strict := *r
-	strict.builtins = true
-	if len(value) > longest || strict.Matches(value) || strict.Matches(name+"="+value) ||
-		slices.ContainsFunc(r.known, func(v *Values) bool { return v.hasShort(value) }) {
+	withRules := *r
+	withRules.builtins = true
+	if len(value) > longest || withRules.Matches(value) || withRules.Matches(name+"="+value) ||
+		slices.ContainsFunc(r.known, func(v *Values) bool { return v != nil && v.hasShort(value) }) {
 		return false
 	}
 	if envSwitches[strings.ToLower(value)] || envReference.FindString(value) == value {
 		return true
 	}
-	if words := nameWords(name); slices.ContainsFunc(words, tellingEnvWord.MatchString) && !isAboutCredential(words, value) {
+	if words := nameWords(name); slices.ContainsFunc(words, sensitiveEnvWord.MatchString) && !isAboutCredential(words, value) {
 		return false
 	}
 	return isPlain(value)
@@ -36,14 +37,14 @@ var (
 	envSwitches  = wordSet("true false yes no on off enabled disabled")
 	envReference = regexp.MustCompile(`\$\([A-Za-z_][\w.-]*\)`)
 
-	// tellingEnvWord is wider than the names that the rules know, since a
-	// password may be a plain word or a number, and then only its name tells.
-	tellingEnvWord = regexp.MustCompile(`pass|pwd|psw|secret|token|cred|cookie|phrase|mnemonic|kennwort|senha|contrase|licen[cs]e|webhook|` +
+	// sensitiveEnvWord is wider than the names that the rules know, since a
+	// password may be a plain word or a number, and then only its name shows it.
+	sensitiveEnvWord = regexp.MustCompile(`pass|pwd|psw|secret|token|cred|cookie|phrase|mnemonic|kennwort|senha|contrase|licen[cs]e|webhook|` +
 		`(?:key|pw|auth|salt|pepper|seed|hash|code|psk|otp)s?$|` +
 		`^(?:pin|pat|sk|sas|jwt|hmac|bearer|authorization|signature|sig|private|cvv|cvc|ssn|iban|card|login|nonce|community|answer|unlock|encrypt|encryption)$`)
 )
 
-// aboutCredential lists the last words with which a telling name speaks of a
+// aboutCredential lists the last words with which a sensitive name speaks of a
 // credential and does not hold one, and what the value must then look like.
 var aboutCredential = []struct {
 	words map[string]bool
@@ -88,6 +89,9 @@ var (
 // joined as addresses, paths, lists and options join them.
 func isPlain(value string) bool {
 	if _, err := netip.ParseAddr(value); err == nil {
+		return true
+	}
+	if _, err := time.Parse(time.RFC3339, value); err == nil {
 		return true
 	}
 	value = envReference.ReplaceAllLiteralString(value, "_")

@@ -15,6 +15,7 @@ func TestOnlyPlainlyHarmlessEnvValuesShow(t *testing.T) {
 			"CONFIG=/etc/app/config.yaml", "JAVA_OPTS=-Xmx512m -XX:+UseG1GC -XX:MaxRAMPercentage=75", "POLICY=IfNotPresent", "SCHEDULE=*/5 * * * *",
 			"DB_PASSWORD=$(FROM_SECRET)", "ALLOW_EMPTY_PASSWORD=no", "DB_PASSWORD_FILE=/run/secrets/db", "TOKEN_TTL=900", "TLS_SECRET_NAME=web-tls",
 			"AUTH_URL=https://login.example.com/oauth2/token", "KEYCLOAK_REALM=shop", "MAIL_FROM=shop@example.com",
+			"kubectl.kubernetes.io/restartedAt=2026-03-12T10:00:00Z", "SINCE=2026-03-12T10:00:00.5+01:00",
 		},
 		false: {
 			"DB_PASSWORD=postgres", "PGPASSWORD=123", "dbPass=letmein", "ROOTPW=sunshine", "ADMIN_PIN=4821", "REDIS_AUTH=sunshine", "API_TOKEN=12",

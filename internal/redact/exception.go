@@ -17,7 +17,7 @@ var (
 	keyFile       = regexp.MustCompile(`^(?:file:|classpath:|@|[A-Z]:)?(?:[\w.-]*[/\\][\w./\\-]+|[\w-]+)\.\w+$`)
 )
 
-// exceptions are values that a telling name has, and that are no credentials.
+// exceptions are values that a sensitive name has, and that are not credentials.
 var exceptions = []struct {
 	applies func(f *field, value string) bool
 	example string
@@ -36,9 +36,9 @@ var exceptions = []struct {
 }
 
 func (sc *scanner) isException(f field, value string) bool {
-	sc.judged = f
+	sc.checked = f
 	for _, row := range exceptions {
-		if row.applies(&sc.judged, value) {
+		if row.applies(&sc.checked, value) {
 			return true
 		}
 	}
@@ -70,7 +70,7 @@ func isKeyFile(f *field, value string) bool {
 // isShellSyntax reports whether value is the rest of ${NAME:?message} or ${NAME:-$other}.
 func isShellSyntax(f *field, value string) bool {
 	return strings.HasSuffix(f.lead, "${") && f.separator == ":" &&
-		(value[0] == '?' && !looksChosen(value[1:]) || value[0] == '-' && isStandIn(value[1:]))
+		(value[0] == '?' && !looksLikePassword(value[1:]) || value[0] == '-' && isStandIn(value[1:]))
 }
 
 // namesSecret reports whether value is the name of a Secret. Words joined by
@@ -84,5 +84,5 @@ func namesSecret(f *field, value string) bool {
 	isNamed := endsWithAny(purpose, "tls", "cert", "certificate", "_ca", ".ca", "-ca") ||
 		strings.ContainsAny(value, "/-") && secretsName.MatchString(value) ||
 		name == "secret" && strings.Contains(value, "-") && strings.Contains(f.lead, "namespace=")
-	return isNamed && objectName.MatchString(value) && !looksChosen(value)
+	return isNamed && objectName.MatchString(value) && !looksLikePassword(value)
 }

@@ -10,7 +10,7 @@ type field struct {
 	// start and end are where the name stands. lead is the text before it on its line, in part.
 	start, end int
 	lead       string
-	// after is the byte after the name, and next the first there that is no blank.
+	// after is the byte after the name, and next the first there that is not blank.
 	after, next byte
 	// quote is the quotation mark around the name, if any.
 	quote string

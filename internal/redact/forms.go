@@ -8,7 +8,7 @@ import (
 
 const (
 	maxName = 128
-	// maxGap bounds a look ahead of a name, or behind it.
+	// maxGap bounds how far the text before or after a name is read.
 	maxGap = 256
 )
 
@@ -22,7 +22,7 @@ const (
 
 // A form is a way to write a name and its value together.
 type form struct {
-	// when is a quick look at what surrounds the name.
+	// when is a quick check of what surrounds the name.
 	when func(f *field) bool
 	// gap, if set, must start where the name ends.
 	gap *regexp.Regexp
@@ -109,7 +109,7 @@ func isAttribute(f *field) bool {
 
 func isNumbered(f *field) bool { return digits[f.next] && (f.kind == key || f.kind == password) }
 
-func isCalled(f *field) bool { return f.kind == doubtful && f.next == '(' }
+func isCalled(f *field) bool { return f.kind == ambiguous && f.next == '(' }
 
 // named matches the value of the name that the trigger at i is a part of.
 func (sc *scanner) named(i int) int {
@@ -141,7 +141,7 @@ func nameAround(s string, i int) (start, end int) {
 		end = i + n // Dots may lead from a name to its value.
 	}
 	if at(s, start-1) == '[' && at(s, start-2) == '\x1b' {
-		start = min(letters.next(s, start)+1, i) // The end of a colour is no part of the name.
+		start = min(letters.next(s, start)+1, i) // The end of a colour is not part of the name.
 	}
 	return start, end
 }
@@ -190,10 +190,12 @@ func (sc *scanner) separated(f field, i int) int {
 		return end // a comparison, or a path in code
 	case f.separator == ":" && f.quote == "" && f.tight && (before == '/' || before == ':'):
 		return end // a host and port, an image and tag, an ARN
+	case f.name == "secret" && strings.HasPrefix(s[f.end:], "://"):
+		return end // the URI of a secret source
 	case f.separator == "=" && value > end && !blanks.has(s, separator-1) && startsPair(s, value):
 		return end // an empty value in logfmt
 	case before == '$' && f.separator == ":=" && letters.has(s, value):
-		f.atLeast(chosenValue) // a template, in which a literal has quotes
+		f.atLeast(passwordLikeValue) // a template, in which a literal has quotes
 	case f.quote != "" && f.separator == ":":
 		// Outside an object this is a message: secret "db-token": not found.
 		opening := max(f.start-len(f.quote), 0)
@@ -249,7 +251,7 @@ func (sc *scanner) quotedArgument(f field, i int) int {
 		return 0
 	}
 	if f.kind != password && sc.s[i-1] == '(' {
-		f.atLeast(chosenValue) // getSecret("db")
+		f.atLeast(passwordLikeValue) // getSecret("db")
 	}
 	sc.credential(f, value)
 	return value.end
@@ -263,7 +265,7 @@ func (sc *scanner) tupleItem(f field, i int) int {
 	}
 	// In Erlang, {name, "value"} is always a pair.
 	if text := sc.s[value.start:value.end]; at(sc.s, f.start-1) != '{' {
-		if f.atLeast(chosenValue); objectName.MatchString(text) && !alnum.all(text) || upper.has(text, 0) && strings.Contains(text, "_") {
+		if f.atLeast(passwordLikeValue); objectName.MatchString(text) && !alnum.all(text) || upper.has(text, 0) && strings.Contains(text, "_") {
 			f.evidence = randomValue
 		}
 	}

@@ -16,13 +16,13 @@ var (
 		expired missing empty required incorrect wrong mismatch malformed unauthorized forbidden denied
 		permission access context connection timeout timed dial rpc open read stat get post put eof
 		signature authentication status request response resource operation oauth2 x509 tls http`)
-	// openers start it after "name: " within a line, if more words follow.
-	openers = wordSet(`then if when please see try check ask contact leave enter use only
+	// subjectWords start it after "name: " within a line, if more words follow.
+	subjectWords = wordSet(`then if when please see try check ask contact leave enter use only
 		account api audience authorization bcrypt certificate claim client code config configmap credentials
 		data deadline decryption endpoint expected field file got hash host inappropriate input issuer json jwt key ldap lease length
 		lookup name namespace network object path pod pq provider quota rate refresh role scope server service
 		serviceaccount session sql upstream user value vault version yaml`)
-	// failureWords make invalid_grant the name of an error, and other words a complaint.
+	// failureWords make invalid_grant the name of an error, and other words a description of one.
 	failureWords = wordSet(`error err exception invalid denied expired failed failure unauthorized unauthenticated
 		forbidden timeout unavailable unreachable unsupported unknown missing exceeded refused revoked rejected
 		backoff killed mismatch`)
@@ -54,13 +54,13 @@ func startsMessage(f field, s string) bool {
 	switch {
 	case f.kind != password && upper.has(s, 0) && !lower.any(word) && errorCode.MatchString(s):
 		return true
-	case looksChosen(word) || announcesValue(f.lead):
+	case looksLikePassword(word) || announcesValue(f.lead):
 		return false
 	case namesError(word):
 		return f.kind != password || strings.HasSuffix(first, ":") || beforeCause.MatchString(f.lead) || beforeObject.MatchString(f.lead)
 	case rest == "": // A word alone may be the value that failed.
 		return false
-	case openers[strings.ToLower(word)]:
+	case subjectWords[strings.ToLower(word)]:
 		return true
 	case !plainWord.MatchString(word) && (len(word) > 3 || !digits.all(word)) || unpronounceable.MatchString(word):
 		return false
@@ -69,7 +69,7 @@ func startsMessage(f field, s string) bool {
 	case strings.HasSuffix(first, ":"): // One error wraps another.
 		return strings.Contains(rest, " ") && (f.kind != password || strings.Contains(word, "/"))
 	}
-	return f.kind != password && isComplaint(strings.Fields(strings.ToLower(s))) && beforeCause.MatchString(f.lead)
+	return f.kind != password && describesFailure(strings.Fields(strings.ToLower(s))) && beforeCause.MatchString(f.lead)
 }
 
 func startsWithCauseWord(s string) bool {
@@ -101,8 +101,8 @@ func namesError(word string) bool {
 		(slices.ContainsFunc(words, func(w string) bool { return failureWords[w] }) || denial.MatchString(word))
 }
 
-// isComplaint reports whether words, whose first is unknown, say what went wrong.
-func isComplaint(words []string) bool {
+// describesFailure reports whether words, whose first is unknown, say what went wrong.
+func describesFailure(words []string) bool {
 	if len(words) < 2 || afterValue[words[1]] || !letters.has(words[1], 0) {
 		return false
 	}

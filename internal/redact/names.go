@@ -14,8 +14,8 @@ const (
 	password
 	// token: any value is one, but the word also turns up in messages and counters.
 	token
-	// doubtful: the value may as well be a setting, such as auth: kubernetes.
-	doubtful
+	// ambiguous: the value may as well be a setting, such as auth: kubernetes.
+	ambiguous
 	// related: the name only has to do with credentials, as a plural does.
 	related
 	// key: most keys are those of maps, caches and labels.
@@ -39,7 +39,7 @@ var endings = []struct {
 		erlangcookie _setcookie authtok mnemonic seedphrase snmpcommunity rocommunity rwcommunity`, "PGPASSWORD=«7»"},
 	{token, `pass pwd pw psw secret token apikey apikeys accesskey secretkey privatekey accountkey encryptionkey
 		signingkey masterkey licensekey authkey sharedkey sessionkey subscriptionkey appkey hmackey psk _pin`, "apiKey: «plum»"},
-	{doubtful, `auth credential credentials creds clientkey sig amzsignature googsignature salt pepper`, "auth=«plum42x» auth=ldap"},
+	{ambiguous, `auth credential credentials creds clientkey sig amzsignature googsignature salt pepper`, "auth=«plum42x» auth=ldap"},
 	{related, `secrets tokens`, "tokens: [«plum42x», reader]"},
 	{key, `key keys secretid jsessionid phpsessid encrypt license hmac _jwt _pat`, "MAPS_KEY=«" + filler + "» SORT_BY_KEY=date"},
 	{authorization, `authorization`, "Authorization: Token «plum»"},
@@ -106,24 +106,21 @@ func (sc *scanner) kindOf(name string) kind {
 
 // classify goes by the last ending in name, and by the words that follow it.
 func classify(name string) kind {
-	words := appendWords(make([]string, 0, 8), name)
-	joined := make([]byte, 0, maxName)
+	words := nameWords(name)
+	squeezed := make([]byte, 0, maxName)
 	for _, word := range words {
-		joined = append(joined, word...)
+		squeezed = append(squeezed, word...)
 	}
-	for n := len(words); n > 0 && len(joined) >= 2; n-- {
-		for _, e := range endingsByTail[joined[len(joined)-2]-'a'][joined[len(joined)-1]-'a'] {
-			if string(joined[max(len(joined)-len(e.word), 0):]) == e.word || e.word[0] == '_' && e.word[1:] == words[n-1] {
+	for n := len(words); n > 0 && len(squeezed) >= 2; n-- {
+		for _, e := range endingsByTail[squeezed[len(squeezed)-2]-'a'][squeezed[len(squeezed)-1]-'a'] {
+			if string(squeezed[max(len(squeezed)-len(e.word), 0):]) == e.word || e.word[0] == '_' && e.word[1:] == words[n-1] {
 				return e.kind.followedBy(words[n:], !lower.any(name) || strings.Contains(name, "_"))
 			}
 		}
-		joined = joined[:len(joined)-len(words[n-1])]
+		squeezed = squeezed[:len(squeezed)-len(words[n-1])]
 	}
 	// In SECRETKEYBASE, nothing marks where the qualifier starts.
-	last := ""
-	if len(words) > 0 {
-		last = words[len(words)-1]
-	}
+	last := lastWord(name)
 	for _, qualifier := range qualifiers {
 		if len(last) > len(qualifier) && last[len(last)-1] == qualifier[len(qualifier)-1] && strings.HasSuffix(last, qualifier) {
 			return classify(strings.TrimSuffix(strings.Join(words, "_"), qualifier))
@@ -151,26 +148,22 @@ func (k kind) followedBy(words []string, isVariable bool) kind {
 
 // nameWords splits a name at separators, digits and the humps of camel case,
 // and returns its words in lower case: DBPassword_2 is "db" and "password".
-func nameWords(name string) []string { return appendWords(nil, name) }
-
-func appendWords(words []string, name string) []string {
-	lowered := strings.ToLower(name)
-	if len(lowered) != len(name) {
-		name = lowered // Positions in one must hold in the other.
-	}
-	for start := letters.next(name, 0); start < len(name); {
-		end := upper.skip(name, start)
-		if end-start > 1 && lower.has(name, end) && lower.has(name, end+1) {
-			end-- // The last capital starts the next word.
-		} else {
-			end = lower.skip(name, end)
+func nameWords(name string) []string {
+	words := make([]string, 0, 4)
+	for run := range letters.runs(name) {
+		for word := range humps(run) {
+			words = append(words, strings.ToLower(word))
 		}
-		if word := lowered[start:end]; lower.all(word) {
-			words = append(words, word)
-		}
-		start = letters.next(name, end)
 	}
 	return words
+}
+
+// lastWord returns the last of nameWords, or "".
+func lastWord(name string) string {
+	if words := nameWords(name); len(words) > 0 {
+		return words[len(words)-1]
+	}
+	return ""
 }
 
 func wordSet(words string) map[string]bool {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// maxNesting bounds how often a text is read again because one telling name
+// maxNesting bounds how often a text is read again because one sensitive name
 // stands under another. Past it, every value goes.
 const maxNesting = 8
 
@@ -43,18 +43,14 @@ func (sc *scanner) readAgain(i, end int) int {
 
 // entry returns the field for a key in the map under f.
 func (f field) entry(name string) field {
-	words := appendWords(make([]string, 0, 8), name)
-	last := ""
-	if len(words) > 0 {
-		last = words[len(words)-1]
-	}
+	last := lastWord(name)
 	switch lowered := strings.ToLower(f.name); {
-	case f.kind == secretData, len(words) == 1 && (last == "value" || last == "default" || last == "plaintext"):
+	case f.kind == secretData, (last == "value" || last == "default" || last == "plaintext") && len(nameWords(name)) == 1:
 	case attributes[last], last == "user", last == "username", last == "key":
 		f.evidence = noValue
 	case strings.HasSuffix(lowered, "passwords"):
 	case f.kind == password, strings.HasSuffix(lowered, "s"), f.kind == token && !strings.HasSuffix(lowered, "secret"):
-		f.atLeast(chosenValue)
+		f.atLeast(passwordLikeValue)
 	default:
 		f.atLeast(randomValue)
 	}
@@ -75,12 +71,12 @@ func blockKey(line string) string {
 	return line[:end+1]
 }
 
-// nextLine returns the start of the first line after i that is not blank, and of its text.
-func nextLine(s string, i int) (lineStart, start int) {
+// nextLine returns where the text of the first line after i that is not blank starts, and its column.
+func nextLine(s string, i int) (start, column int) {
 	for {
-		lineStart = lineBreaks.skip(s, i)
+		lineStart := lineBreaks.skip(s, i)
 		if i = indentEnd(s, lineStart); !lineBreaks.has(s, i) {
-			return lineStart, i
+			return i, i - lineStart
 		}
 	}
 }
@@ -91,9 +87,10 @@ func (sc *scanner) block(f field, i int, literal bool) int {
 	s := sc.s
 	whole := span{}
 	for {
-		lineStart, start := nextLine(s, i)
+		start, column := nextLine(s, i)
 		isItem := !literal && strings.HasPrefix(s[start:], "- ")
-		if column := start - lineStart; start == len(s) || column < f.column || column == f.column && !isItem && (literal || s[start] != '#') {
+		lineStart := start - column
+		if start == len(s) || column < f.column || column == f.column && !isItem && (literal || s[start] != '#') {
 			break
 		}
 		i = start + len(strings.TrimSuffix(s[start:lineEnd(s, start)], "\r"))

@@ -26,41 +26,41 @@ func quoted(s string, i int, spansLines bool) (content span, next int) {
 		quote = "''" // a string within an SQL string
 	}
 	start := i + len(quote)
-	firstBreak := len(s)
-	for end := start; end < len(s); end++ {
-		if lineBreaks[s[end]] {
-			firstBreak = min(firstBreak, end)
-		}
-		if firstBreak <= end && (!spansLines || end-start > maxValue) {
-			break
-		}
-		switch {
-		case quote == "'" && strings.HasPrefix(s[end:], "''"):
-			end++
-		case strings.HasPrefix(s[end:], quote):
-			return span{start: start, end: end}, end + len(quote)
-		case quote == `\"` && strings.HasPrefix(s[end:], `\\\`):
-			end += 3
-		case s[end] == '\\' && (quote != "'" || alnum.has(s, end+2)):
-			end++
+	end := stringEnd(s, start, quote, lineBreaks)
+	// A backslash may continue a line, and some languages write 'it\'s'.
+	for at(s, end-1) == '\\' && end < len(s) && (quote == "'" && alnum.has(s, end+1) || quote != "'" && lineBreaks[s[end]]) {
+		end = stringEnd(s, end+1, quote, lineBreaks)
+	}
+	if ahead := window(s, 0, start+maxValue); spansLines && lineBreaks.has(ahead, end) {
+		if later := stringEnd(ahead, end, quote, noChars); later < len(ahead) {
+			end = later
 		}
 	}
-	// The quote is never closed, so the line was cut short.
-	return span{start: start, end: firstBreak}, firstBreak
+	if !strings.HasPrefix(s[end:], quote) {
+		return span{start: start, end: end}, end // The line was cut short.
+	}
+	return span{start: start, end: end}, end + len(quote)
 }
 
-// closingQuote returns the end of the JSON or YAML string that opens at i.
-func closingQuote(s string, i int) int {
-	quote := s[i]
-	for i++; i < len(s); i++ {
-		switch {
-		case quote == '"' && s[i] == '\\', quote == '\'' && strings.HasPrefix(s[i:], "''"):
+var noChars, lineFeed = chars(""), chars("\n")
+
+// stringEnd returns where the string that goes on at i ends: at its closing quote, at one of
+// stops, or with s. A single quote is escaped by doubling it, and any other with a backslash.
+func stringEnd(s string, i int, quote string, stops *charset) int {
+	for ; i < len(s) && !stops[s[i]]; i++ {
+		switch c := s[i]; {
+		case c != quote[0] && c != '\\':
+		case quote == "'" && strings.HasPrefix(s[i:], "''"):
 			i++
-		case s[i] == quote:
+		case strings.HasPrefix(s[i:], quote):
 			return i
+		case quote == `\"` && strings.HasPrefix(s[i:], `\\\`):
+			i += 3
+		case c == '\\' && quote != "'" && !stops.has(s, i+1):
+			i++
 		}
 	}
-	return len(s)
+	return min(i, len(s))
 }
 
 var afterString = chars(" \t\r\n,:;)]}>/")
@@ -78,13 +78,7 @@ func nextString(s string, i int) span {
 		if alnum.has(s, open-1) || at(s, open-1) == '\\' {
 			continue
 		}
-		end := i
-		for end < len(s) && s[end] != '"' && s[end] != '\n' {
-			if s[end] == '\\' && end+1 < len(s) && s[end+1] != '\n' {
-				end++
-			}
-			end++
-		}
+		end := stringEnd(s, i, `"`, lineFeed)
 		if at(s, end) != '"' || end+1 == len(s) || afterString.has(s, end+1) {
 			return span{start: i, end: end}
 		}

@@ -7,7 +7,7 @@ import (
 
 // records are the lines of files in which only its place marks a password.
 var records = []struct {
-	// when is a quick look at the line.
+	// when is a quick check of the line.
 	when     func(line string) bool
 	pattern  *regexp.Regexp
 	evidence evidence
@@ -20,18 +20,18 @@ var records = []struct {
 	{func(line string) bool {
 		_, rest, _ := strings.Cut(line, ":")
 		return !notInRecord.any(line) && upper.any(rest) && lower.any(rest)
-	}, regexp.MustCompile(`^[a-z][\w.@-]*:([^\s:/][^\s:]*)(?::[\w,]*)?$`), chosenValue, "ada:«rq8Zt1xWp0aKc»"},
+	}, regexp.MustCompile(`^[a-z][\w.@-]*:([^\s:/][^\s:]*)(?::[\w,]*)?$`), passwordLikeValue, "ada:«rq8Zt1xWp0aKc»"},
 }
 
 var notInRecord = chars(`"=({`)
 
 // scanRecords looks at each line that is one word with a colon in it.
-func (sc *scanner) scanRecords() {
+func (sc *scanner) scanRecords(i int) int {
 	s := sc.s
-	for i := 0; i < len(s); i++ {
+	for ; i < len(s); i++ {
 		n := strings.IndexByte(s[i:], ':')
 		if n < 0 {
-			return
+			break
 		}
 		if i += n; spaces.has(s, i+1) {
 			continue
@@ -42,6 +42,7 @@ func (sc *scanner) scanRecords() {
 		}
 		i = end
 	}
+	return len(s)
 }
 
 // firstWord returns the start of the word at i, and whether it is the first of its line.

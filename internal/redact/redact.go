@@ -4,14 +4,17 @@
 // and replaced at the end. So no rule can break another's match and leave
 // half of a value behind.
 //
-// The built-in rules are listed in scan.go, and each runs only where one of its
-// triggers stands. Most of the package serves the first, for telling names:
+// The built-in rules are listed in rules.go, and each runs only where one of its
+// triggers stands. Most of the package serves the first, for sensitive names:
 //
 //  1. names.go says what a name tells about its value;
 //  2. forms.go says how the two are written together;
 //  3. value.go and nested.go find where the value ends;
-//  4. looks.go decides whether it goes. What stays is in standin.go,
+//  4. evidence.go decides whether it goes. What stays is in standin.go,
 //     exception.go and message.go.
+//
+// values.go finds known Secret values, credentials.go picks them out of a Secret,
+// and strict.go covers those that are no longer known.
 //
 // document.go then fits the placeholders to JSON and YAML.
 package redact
@@ -24,7 +27,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpres/mcpres/internal/pattern"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
 )
 
 // Placeholder stands where something was removed.
@@ -38,6 +41,8 @@ type Redactor struct {
 	builtins bool
 	patterns pattern.List
 	known    []*Values
+	// strict is nil unless the Redactor is strict.
+	strict strictNames
 }
 
 // New returns a Redactor with the given RE2 patterns, and the built-in rules
@@ -50,13 +55,16 @@ func New(builtins bool, patterns []string) (*Redactor, error) {
 	return &Redactor{builtins: builtins, patterns: list}, nil
 }
 
-// WithKnown returns a Redactor with r's rules that also removes the values of
-// these sets, in place of any that r knew. It costs next to nothing.
+// WithKnown returns a Redactor with r's rules and values that also removes the
+// values of these sets. It costs next to nothing.
 func (r *Redactor) WithKnown(sets ...*Values) *Redactor {
 	with := *r
-	with.known = sets
+	with.known = slices.Concat(r.known, sets)
 	return &with
 }
+
+// OnlyKnown returns a Redactor that removes r's known values and nothing else.
+func (r *Redactor) OnlyKnown() *Redactor { return &Redactor{known: r.known} }
 
 // WithValues is WithKnown for values that are used once.
 func (r *Redactor) WithValues(values ...string) *Redactor {
@@ -98,10 +106,6 @@ func replaceInParts(parts []string, spans []span) (counts []int) {
 		end := start + len(part)
 		var inside []span
 		inside, spans = clip(spans, start, end)
-		for j := range inside {
-			inside[j].start -= start
-			inside[j].end -= start
-		}
 		parts[i], counts[i] = replace(part, inside)
 		start = end + 1
 	}
@@ -149,6 +153,9 @@ func (r *Redactor) find(ctx context.Context, s string) ([]span, error) {
 	if r.builtins {
 		spans = append(spans, scan(withLineFeeds(s), 0)...)
 	}
+	if r.strict != nil {
+		spans = append(spans, r.strict.find(s, 0)...)
+	}
 	spans = append(spans, findValues(r.known, s)...)
 	return merge(slices.DeleteFunc(spans, func(sp span) bool {
 		return sp.start >= sp.end || inPlaceholder(s, sp)
@@ -184,8 +191,8 @@ func merge(spans []span) []span {
 	return merged
 }
 
-// clip returns the parts of sorted spans that lie between start and end, and
-// the spans that a later range can still meet.
+// clip returns the parts of sorted spans that lie between start and end, counted
+// from start, and the spans that a later range can still meet.
 func clip(spans []span, start, end int) (parts, rest []span) {
 	for len(spans) > 0 && spans[0].end <= start {
 		spans = spans[1:]
@@ -194,7 +201,7 @@ func clip(spans []span, start, end int) (parts, rest []span) {
 		if sp.start >= end || start >= end {
 			break
 		}
-		parts = append(parts, span{max(sp.start, start), min(sp.end, end), sp.quote})
+		parts = append(parts, span{max(sp.start, start) - start, min(sp.end, end) - start, sp.quote})
 	}
 	return parts, spans
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpres/mcpres/internal/pattern"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
 )
 
 func mustNew(t testing.TB, builtins bool, patterns ...string) *Redactor {
@@ -23,15 +23,17 @@ func mustNew(t testing.TB, builtins bool, patterns ...string) *Redactor {
 var marked = regexp.MustCompile(`(?s)«(.*?)»`)
 
 // checkMarked checks that exactly what stands in «» goes, once and for all.
-func checkMarked(t *testing.T, r *Redactor, example string) {
+func checkMarked(t *testing.T, r *Redactor, examples ...string) {
 	t.Helper()
-	in, want := marked.ReplaceAllString(example, "$1"), marked.ReplaceAllLiteralString(example, Placeholder)
-	got, count := r.Text(in)
-	if got != want || count != strings.Count(example, "«") {
-		t.Errorf("Text(%q)\n got %q, %d\nwant %q", in, got, count, want)
-	}
-	if again, count := r.Text(got); again != got || count != 0 {
-		t.Errorf("a second pass made %q of %q, and counted %d", again, got, count)
+	for _, example := range examples {
+		in, want := marked.ReplaceAllString(example, "$1"), marked.ReplaceAllLiteralString(example, Placeholder)
+		got, count := r.Text(in)
+		if got != want || count != strings.Count(example, "«") {
+			t.Errorf("Text(%q)\n got %q, %d\nwant %q", in, got, count, want)
+		}
+		if again, count := r.Text(got); again != got || count != 0 {
+			t.Errorf("a second pass made %q of %q, and counted %d", again, got, count)
+		}
 	}
 }
 
@@ -48,8 +50,7 @@ func keyBlock(lineBreak string) string {
 }
 
 func TestCredentialsGo(t *testing.T) {
-	r := mustNew(t, true)
-	for _, example := range []string{
+	checkMarked(t, mustNew(t, true),
 		"password=«hunter2»",
 		"login PaSsWoRd=«hunter2» user=bob",
 		"password=«p&ss;w,r(d» ok",
@@ -66,7 +67,7 @@ func TestCredentialsGo(t *testing.T) {
 		"GET /cb?access_token=«abc123»&state=1 HTTP/1.1",
 		"next=%2Flogin%3Fpassword%3D«abc»%26user%3Dbob",
 		"user[password]=«abc»&x=1",
-		"https://x.blob.core.windows.net/c?sv=1&sig=«" + filler + "%3D»",
+		"https://x.blob.core.windows.net/c?sv=1&sig=«"+filler+"%3D»",
 		"(password=«abc»)",
 		"config {User:bob Password:«abc»}",
 		"map[password:[«abc»] user:[bob]]",
@@ -111,7 +112,7 @@ func TestCredentialsGo(t *testing.T) {
 		"CREATE ROLE r PASSWORD '«abc»'; CREATE USER u IDENTIFIED BY '«abc»';",
 		"requirepass «abc»",
 		"machine git.example login bob password «abc» account x",
-		"  shared_key «abc»\n  aws_sec_key «" + filler + "»\nsecret......«abc»",
+		"  shared_key «abc»\n  aws_sec_key «"+filler+"»\nsecret......«abc»",
 		"userPassword:: «YWJj»",
 		"DB_PASSWORD_REPORTS=«abc»\nMAPS_API_KEY_WEB=«abc123x»\nSECRETKEYBASE=«abc»\nbindPW: «abc»",
 		"password: «$uperman»\ntoken: «$(echo abc)»\nsecret: «my-own-secret»\npassword: «dev.secret.key»",
@@ -124,7 +125,7 @@ func TestCredentialsGo(t *testing.T) {
 		"| User | Password |\n|---|---|\n| bob | `«abc»` |\n\n| a | b |",
 		"command:\n- redis-cli\nargs:\n- -a\n- «a b»\n- ping",
 		"curl -sSu \\\n  'bob:«a b»' x; mysql -p'«a b»' db; sshpass -p «abc» ssh -p 22 h",
-		"id «ghs_" + "12345_" + sampleJWT + "»",
+		"id «ghs_"+"12345_"+sampleJWT+"»",
 		"Authorization: Bearer «abcdef»",
 		"sent authorization: token «abcdef» to x",
 		`{"Authorization":"Basic «abc»"}`,
@@ -136,35 +137,33 @@ func TestCredentialsGo(t *testing.T) {
 		"redis://:«abc»@cache",
 		"amqp://bob:«12345»@mq",
 		"https://x-access-token:«abc»@git.example/r.git",
-		"https://«" + filler + "»@git.example/r.git",
+		"https://«"+filler+"»@git.example/r.git",
 		`{"dsn":"mysql:\/\/bob:«abc»@db\/x"}`,
+		"https://«someLongWordsForAToken»@git.example amqp://«gpihluowqpllhzurfqzxkv»@mq",
 		"bob:«abc»@tcp(db:3306)/orders",
-		"id «" + sampleJWT + "».",
-		"id «AKIA" + "IOSFODNN7EXAMPLE», «ghp_" + filler + "», «glpat-" + filler + "», «xoxb-" + filler + "»",
-		"«sk_live_" + filler + "» «sk-ant-" + filler + "» «AIza" + filler + "» «npm_" + filler + "»",
-		"https://hooks.slack.com/services/«T0/B0/" + filler + "»",
-		"\x1b[31m«ghp_" + filler + "»\x1b[0m",
-		"a\n«" + keyBlock("\n") + "»\nb",
-		"a\r\n«" + keyBlock("\r\n") + "»\r\nb",
-		"pem: |\n  «" + keyBlock("\n  ") + "»\nb: 1",
-		`{"pem":"«` + keyBlock(`\n`) + `»\n","b":1}`,
-		"INFO «" + keyBlock("\nINFO ") + "»\nINFO done",
-		"password=«" + keyBlock("\n") + "»\nb",
-		"«" + beginKey + "\nProc-Type: 4,ENCRYPTED\n\n" + bodyLine + "\nc2hv»\nnext line",
-		`{"pem":"«` + beginKey + `\n` + bodyLine + `\nc2hv»","b":1}`,
-		"first line\n«" + bodyLine + "\nc2hv\n" + endKey + "»\nb",
-		"data: «" + base64.StdEncoding.EncodeToString([]byte(keyBlock("\n"))) + "»\nb: 1",
-	} {
-		checkMarked(t, r, example)
-	}
+		"id «"+sampleJWT+"».",
+		"id «AKIA"+"IOSFODNN7EXAMPLE», «ghp_"+filler+"», «glpat-"+filler+"», «xoxb-"+filler+"»",
+		"«sk_live_"+filler+"» «sk-ant-"+filler+"» «AIza"+filler+"» «npm_"+filler+"»",
+		"https://hooks.slack.com/services/«T0/B0/"+filler+"»",
+		"\x1b[31m«ghp_"+filler+"»\x1b[0m",
+		"a\n«"+keyBlock("\n")+"»\nb",
+		"a\r\n«"+keyBlock("\r\n")+"»\r\nb",
+		"pem: |\n  «"+keyBlock("\n  ")+"»\nb: 1",
+		`{"pem":"«`+keyBlock(`\n`)+`»\n","b":1}`,
+		"INFO «"+keyBlock("\nINFO ")+"»\nINFO done",
+		"password=«"+keyBlock("\n")+"»\nb",
+		"«"+beginKey+"\nProc-Type: 4,ENCRYPTED\n\n"+bodyLine+"\nc2hv»\nnext line",
+		`{"pem":"«`+beginKey+`\n`+bodyLine+`\nc2hv»","b":1}`,
+		"first line\n«"+bodyLine+"\nc2hv\n"+endKey+"»\nb",
+		"data: «"+base64.StdEncoding.EncodeToString([]byte(keyBlock("\n")))+"»\nb: 1",
+	)
 }
 
 func TestOrdinaryTextStays(t *testing.T) {
-	r := mustNew(t, true)
-	for _, example := range []string{
+	checkMarked(t, mustNew(t, true),
 		"commit 3f786850e387550fdab836ed7e6dc881de23001b id=123e4567-e89b-12d3-a456-426614174000",
-		"image: docker://nginx:1.27@sha256:" + strings.Repeat("ab12", 16),
-		"checksum/secret: " + strings.Repeat("ab12", 16),
+		"image: docker://nginx:1.27@sha256:"+strings.Repeat("ab12", 16),
+		"checksum/secret: "+strings.Repeat("ab12", 16),
 		"secretName: db\ntoken_ttl: 3600\npassword_file: /run/pw\ntokens: 5\nmax_tokens=4096\npasswordMinLength: 8",
 		"automountServiceAccountToken: false\nexistingSecret: db\nnextPageToken: abc123",
 		"secret: {secretName: x}",
@@ -199,21 +198,20 @@ func TestOrdinaryTextStays(t *testing.T) {
 		"key=shop/web-7d9f8b6c5d-x2x4z topologyKey: kubernetes.io/hostname",
 		`mysql -p"$PASSWORD" -P 3306; mysql -p shop; docker run --name mongo -p 27017:27017 mongo`,
 		"actions/checkout@v4 user:bob@example.com HTTP/web@EXAMPLE.COM",
+		"spark://CoarseGrainedScheduler@10.0.0.1:7077 akka.tcp://sparkDriverActorSystem@host:2552/user",
+		"serving secret://shop/db",
 		"Password:\nnext line",
 		"if password == other",
-		"task-" + filler + " disk_live_" + filler,
-		"-----BEGIN CERTIFICATE-----\n" + bodyLine + "\n-----END CERTIFICATE-----",
-		"A key starts with " + beginKey + ".\nIt is long.",
-		"password=" + Placeholder + " password: \"" + Placeholder + "\"",
-	} {
-		checkMarked(t, r, example)
-	}
+		"task-"+filler+" disk_live_"+filler,
+		"-----BEGIN CERTIFICATE-----\n"+bodyLine+"\n-----END CERTIFICATE-----",
+		"A key starts with "+beginKey+".\nIt is long.",
+		"password="+Placeholder+" password: \""+Placeholder+"\"",
+	)
 }
 
 // Rules that keep causes and references must not keep these with them.
 func TestCredentialsNearWhatStaysGo(t *testing.T) {
-	r := mustNew(t, true)
-	for _, example := range []string{
+	checkMarked(t, mustNew(t, true),
 		// URL-encoded, where decoding changes what a value looks like or where it ends.
 		"next=a%26auth%3D«4007905001%2Cb%3Dc»",
 		"next=authorization%3D«Token+Tr0ub4dor»%26b%3D1",
@@ -239,14 +237,11 @@ func TestCredentialsNearWhatStaysGo(t *testing.T) {
 		"bob:«a\"b»@TCP(db)/orders",
 		"requirepass «|plum»\nrun --password «3:plum» --token «,plum» --secret=«[\"\"plum»",
 		"apiKeys:\n- «$'plum:»\nuser: bob",
-	} {
-		checkMarked(t, r, example)
-	}
+	)
 }
 
-func TestTablesLoseTheirTellingColumns(t *testing.T) {
-	r := mustNew(t, true)
-	for _, example := range []string{
+func TestTablesLoseTheirSensitiveColumns(t *testing.T) {
+	checkMarked(t, mustNew(t, true),
 		"user,password,\nada,«plum»,\nbob,«pear»,",
 		"user,password\rada,«plum»\rbob,«pear»\r",
 		"user,note,password\nada,\"two\nlines, \"\"quoted\"\"\",«plum»\nbob,,\"«pe,ar»\"",
@@ -257,20 +252,17 @@ func TestTablesLoseTheirTellingColumns(t *testing.T) {
 		"user|password\nada|«plum»",
 		" id | password\n----+---------\n  1 | «plum»\n(1 row)",
 		"users.csv: |\n  user,password\n  ada,«plum»\nmode: fast",
-		strings.Repeat("column,", 50) + "password\n" + strings.Repeat("a,", 50) + "«plum»",
+		strings.Repeat("column,", 50)+"password\n"+strings.Repeat("a,", 50)+"«plum»",
 		"name,value\ndb_password,«plum42x»\nhost,db",
 		"| Password | Notes |\n|---|---|\n| «plum» | none |",
 		"failed to get token, retrying\nfailed to get token, retrying",
 		"connect(\n  user, password,\n  host, port,\n)",
 		"id,password_changed_at\n1,2026-01-02",
-	} {
-		checkMarked(t, r, example)
-	}
+	)
 }
 
 func TestQuotedSecretsLoseAllTheirValues(t *testing.T) {
-	r := mustNew(t, true)
-	for _, example := range []string{
+	checkMarked(t, mustNew(t, true),
 		`cannot patch {"stringData":{"a":"«x»","b":"«true»"}}: denied`,
 		`Secret "db" is invalid: patch: Invalid value: "map[data:map[a:«eA== b:x ]y»] metadata:map[name:db]]"`,
 		`&{map[data:map[a:«eA==»] kind:Secret]}`,
@@ -286,9 +278,7 @@ func TestQuotedSecretsLoseAllTheirValues(t *testing.T) {
 		" - name: DB_PASSWORD\n-  value: «x»\n+  value: «y»",
 		`{"data":{"order":"12"},"secret":null}`,
 		`[{"kind":"Secret"},{"data":{"a":"b"},"kind":"ConfigMap"}]`,
-	} {
-		checkMarked(t, r, example)
-	}
+	)
 }
 
 func TestCommandIsOneLine(t *testing.T) {
@@ -336,18 +326,17 @@ func TestPatterns(t *testing.T) {
 
 func TestKnownValues(t *testing.T) {
 	r := mustNew(t, false).WithValues("short", "sixsix\n", "abcdefgh", "efghijkl", "first line\r\n  second line\nend", `p@ss "w/ö"<+`, "      ")
-	for _, example := range []string{
+	checkMarked(t, r,
 		"short,        «sixsix»\nnext",
 		"overlapping «abcdefghijkl».",
-		"«second line», «first line», end",
+		"second line, first line, end",
+		"I «first line»\nI «second line»",
 		"«first line\n  second line\nend»",
 		"«c2l4c2l4» «c2l4c2l4Cg==»",
 		"?q=«p%40ss+%22w%2F%C3%B6%22%3C%2B»&r=«p@ss%20%22w/%c3%b6%22%3c+»",
 		`"«p@ss \"w\/\u00F6\"\u003c\u002B»" "«p@ss \\\"w/ö\\\"<+»"`,
 		`"«p@ss \"w/\u00c3\u00b6\"<+»" «p@ss "w/Ã¶"<+»`,
-	} {
-		checkMarked(t, r, example)
-	}
+	)
 }
 
 func TestLinesKeepTheirNumber(t *testing.T) {

@@ -1,56 +1,9 @@
 package redact
 
 import (
-	"slices"
 	"strings"
 	"sync"
 )
-
-// A rule is looked at only where one of its triggers stands, which is what
-// makes one pass over the text enough for all of them.
-type rule struct {
-	// triggers are at least three bytes long, and match in any letter case.
-	triggers []string
-	// match inspects the trigger at i and returns where to go on looking. A
-	// rule either reads a bounded stretch or returns the end of what it read,
-	// which keeps the whole scan linear.
-	match func(sc *scanner, i int) (resume int)
-	// crossesStrings is set for a rule that also looks past the closing quote
-	// of the string in which its trigger stands. It calls enterString itself.
-	crossesStrings bool
-	// example marks with «» what the rule hides.
-	example string
-}
-
-const (
-	maxRules = 80
-	// maxDepth bounds how many layers of quoting and escaping are undone.
-	maxDepth = 4
-)
-
-// rules are all the built-in rules that have triggers. Most come from a table:
-// endings and forms, shapes, or commands.
-var rules []rule
-
-// The rules scan decoded text with the rules, so no initializer can set them.
-func init() {
-	rules = slices.Concat([]rule{
-		{nameTriggers, (*scanner).named, true, "password=«plum»"},
-		{[]string{"data"}, (*scanner).secretData, true, "stringData:map[login:«plum»]"},
-		{[]string{"private key"}, (*scanner).keyBlock, true, "«-----BEGIN " + "PRIVATE KEY-----\n" + filler + "»"},
-		{[]string{encodedPEM}, (*scanner).encodedKeyBlock, false, "«" + encodedPEM + "BQUklWQVRFIEtFWS0tLS0t»"},
-		{[]string{"eyJ"}, (*scanner).jwt, false, "«eyJ" + filler + ".eyJ" + filler + ".c2ln»"},
-		{[]string{"bearer"}, (*scanner).bearer, false, "sent bearer «plum42plum»"},
-		{[]string{"basic "}, (*scanner).basic, false, "sent Basic «YWRhOnBsdW0=»"},
-		{[]string{"://", `:\/\/`}, (*scanner).urlPassword, false, "redis://ada:«plum»@cache"},
-		{[]string{"@tcp(", "@unix("}, (*scanner).driverPassword, false, "ada:«plum»@tcp(db:3306)/orders"},
-		{[]string{"identified by "}, (*scanner).identifiedBy, false, "near identified by '«plum»'; a job is identified by 'name'"},
-		{[]string{`" "`}, (*scanner).userList, true, `"app" "«plum»"`},
-		{[]string{"\n+ ", "@@ -"}, (*scanner).diff, false, " kind: Secret\n data:\n-  a: «plum»\n+  a: «pear»\n type: Opaque"},
-		{[]string{"%3A", "%3D", "%253"}, (*scanner).percentEncoded, false, "to=redis%3A%2F%2Fada%3A«plum»%40cache"},
-	}, shapeRules(), commandRules())
-	indexTriggers()
-}
 
 // scanner applies the built-in rules to one text.
 type scanner struct {
@@ -62,11 +15,11 @@ type scanner struct {
 	// before the current trigger; entered is set once it has been scanned.
 	str     span
 	entered bool
-	// lastKeyEnd bounds the look back from a key block's END marker.
+	// lastKeyEnd bounds the search back from a key block's END marker.
 	lastKeyEnd int
-	// field is the name being read, and judged the one whose value is being
+	// field is the name being read, and checked the one whose value is being
 	// looked at. They are here to save allocations.
-	field, judged field
+	field, checked field
 	// kinds remembers what names say, since the same few come up again and again.
 	// It is kept from one text to the next.
 	kinds map[string]kind
@@ -86,12 +39,13 @@ var scanners = sync.Pool{New: func() any { return &scanner{kinds: map[string]kin
 func scan(s string, depth int) []span {
 	sc := scanners.Get().(*scanner)
 	*sc = scanner{s: s, depth: depth, kinds: sc.kinds, str: span{start: -1, end: -1}}
-	defer func() { sc.s, sc.spans, sc.field, sc.judged = "", nil, field{}, field{}; scanners.Put(sc) }()
+	defer func() { sc.s, sc.spans, sc.field, sc.checked = "", nil, field{}, field{}; scanners.Put(sc) }()
 	for i := nextTrigram(s, 0); i < len(s); i = nextTrigram(s, i+1) {
 		sc.try(buckets[bucketOf[trigramHash(s, i)]], i)
 	}
-	sc.scanRecords()
-	sc.scanAddresses()
+	for i := range untriggered {
+		untriggered[i].match(sc, 0)
+	}
 	return sc.spans
 }
 
@@ -141,7 +95,7 @@ func (sc *scanner) inString(i int) bool {
 		return false
 	}
 	if sc.str.end <= i {
-		// A string stays on its line, so earlier lines need no look.
+		// A string stays on its line, so earlier lines need not be read.
 		from := min(sc.str.end+1, i)
 		from += strings.LastIndexByte(sc.s[from:i], '\n') + 1
 		sc.str, sc.entered = nextString(sc.s, max(from, sc.str.end+1)), false

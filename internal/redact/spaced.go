@@ -91,7 +91,7 @@ func (sc *scanner) inProse(f field, i int) int {
 		return f.end // Kubernetes' messages: secret "db-7f9c8d6b5a" not found
 	case f.kind == password && isQuoted && strings.Contains(s[f.end:i], " is"):
 	case f.kind == password, f.kind == token && (f.ownLine || isQuoted) && !strings.EqualFold(f.name, "secret"):
-		f.evidence = chosenValue
+		f.evidence = passwordLikeValue
 	default:
 		f.evidence = randomValue
 	}

@@ -20,7 +20,7 @@ const variable = `\d|[A-Z_]{2,}|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[a-z]{1,3}|env:\w+
 
 // standIns name where a value is kept, or hold its place.
 var standIns = []opening{
-	// Variables. One with a default value is no stand-in.
+	// Variables. One with a default value is not a stand-in.
 	{"${ $${", `\$?\$\{[\w.-]+(?::?\?[^}]*|:-?|:-?\$(?:\{\w+\}|` + variable + `))?\}`, "${DB_PASSWORD:?set it}"},
 	{"${", `\$\{(?:env|ENV|file|dir|sys|vault|secrets|ssm|sm|kv|self|config\w*):[\w./#@][\w./#@-]*(?::[\w.][\w.-]*)?\}`, "${env:DB_PASSWORD}"},
 	{"$", `\$(?:` + variable + `)`, "$db_password"},
@@ -68,7 +68,7 @@ func standInLength(s string) int {
 func isGivenCredential(command string) bool {
 	return slices.ContainsFunc(strings.Fields(command)[1:], func(arg string) bool {
 		arg = strings.Trim(arg, `"')`)
-		return base64Std.all(arg) && !strings.Contains(arg, "/") && looksChosen(arg)
+		return base64Std.all(arg) && !strings.Contains(arg, "/") && looksLikePassword(arg)
 	})
 }
 

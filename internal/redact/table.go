@@ -15,7 +15,7 @@ var (
 	notInHeading = chars("={}<>")
 )
 
-// A column of a table has a telling heading.
+// A column of a table has a sensitive heading.
 type column struct {
 	index int
 	field
@@ -36,13 +36,13 @@ func (sc *scanner) table(f field, _ int) int {
 		return 0
 	}
 	headings, _ := splitRow(nil, s[:end], start, delimiter)
-	columns := tellingColumns(s, headings)
+	columns := sensitiveColumns(s, headings)
 	if len(columns) == 0 {
 		return 0
 	}
 	// A row of a table of names and values looks much like headings.
 	second := s[headings[1].start:headings[1].end]
-	if len(headings) == 2 && columns[0].index == 0 && (looksChosen(second) || second == Placeholder) {
+	if len(headings) == 2 && columns[0].index == 0 && (looksLikePassword(second) || second == Placeholder) {
 		sc.credential(f, headings[1])
 	} else {
 		sc.rows(end, delimiter, columns, len(headings))
@@ -112,7 +112,7 @@ func headingDelimiter(line string, isRuled bool) (delimiter byte) {
 	return delimiter
 }
 
-func tellingColumns(s string, headings []span) (columns []column) {
+func sensitiveColumns(s string, headings []span) (columns []column) {
 	const maxWords = 4
 	named := 0
 	for n, heading := range headings {
@@ -195,7 +195,7 @@ func (sc *scanner) tableCell(f field, i int) int {
 		return 0
 	}
 	if len(cells) > 2 {
-		f.atLeast(chosenValue) // | password | string | the login password |
+		f.atLeast(passwordLikeValue) // | password | string | the login password |
 	}
 	sc.credential(f, cells[0])
 	return f.end

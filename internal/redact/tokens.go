@@ -72,7 +72,7 @@ func (sc *scanner) identifiedBy(i int) int {
 	}
 	f := field{kind: password}
 	if passive.MatchString(behind(sc.s, i, 32)) {
-		f.atLeast(chosenValue)
+		f.atLeast(passwordLikeValue)
 	}
 	value, _ := quoted(sc.s, start, false)
 	sc.credential(f, value)

@@ -15,6 +15,9 @@ var (
 
 func indexTriggers() {
 	for n, r := range rules {
+		if r.triggers == nil {
+			untriggered = append(untriggered, r)
+		}
 		for _, t := range r.triggers {
 			hash := trigramHash(t, 0)
 			if bucketOf[hash] == 0 {

@@ -8,7 +8,7 @@ import (
 // maxValue bounds the search for the end of a value that spans lines.
 const maxValue = 16 << 10
 
-// wrappers stand between a separator and the value, and are no part of either.
+// wrappers stand between a separator and the value, and are not part of either.
 var wrappers = []opening{
 	{"& !!", `(?:(?:&[\w-]+|!![a-z]+)[ \t]+)+`, "password: &db !!str «plum»"},
 	{"* __ </", `(?:\*\*?|__|</\w+>)[ \t]+`, "**Password:** «plum»"},

@@ -136,7 +136,7 @@ func (y *yamlReader) readNode() bool {
 	case '&', '!', '*':
 		return y.property()
 	case '"', '\'':
-		end := closingQuote(s, start)
+		end := stringEnd(s, start+1, s[start:start+1], noChars)
 		if end == len(s) {
 			return false
 		}
@@ -187,7 +187,7 @@ func (y *yamlReader) property() bool {
 	if rest := blanks.skip(s, y.i); y.flow > 0 && flowIndicators.has(s, rest) && s[rest] != '[' && s[rest] != '{' {
 		y.visit(scalar{start, y.i, plainInFlow})
 	} else if y.flow == 0 && (rest == len(s) || lineBreaks[s[rest]] || s[rest] == '#') {
-		next, column := y.nextLine(lineBreaks.next(s, rest))
+		next, column := nextLine(y.s, lineBreaks.next(s, rest))
 		if next == len(s) || column < y.indent || column == y.indent && s[next] != '-' {
 			y.visit(scalar{start, y.i, plain})
 		}
@@ -195,16 +195,10 @@ func (y *yamlReader) property() bool {
 	return s[start] == '!' || name != "" && (y.endsToken(y.i) || strings.IndexByte(":,]}", s[y.i]) >= 0)
 }
 
-// nextLine returns the first text after the line break at i, and its column.
-func (y *yamlReader) nextLine(i int) (start, column int) {
-	lineStart, start := nextLine(y.s, i)
-	return start, start - lineStart
-}
-
 // blockEnd returns the end of the block scalar whose header ends at i.
 func (y *yamlReader) blockEnd(i int) int {
 	for {
-		start, column := y.nextLine(i)
+		start, column := nextLine(y.s, i)
 		if start == len(y.s) || column <= y.indent || column == 0 {
 			return i
 		}
@@ -225,7 +219,7 @@ func (y *yamlReader) plain() bool {
 			break
 		}
 		if lineBreaks[c] {
-			next, column := y.nextLine(i)
+			next, column := nextLine(y.s, i)
 			if next == len(s) || s[next] == '#' || y.flow == 0 && column <= y.indent || column == 0 && y.isDocumentMarker(next) {
 				break
 			}

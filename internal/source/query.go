@@ -3,14 +3,16 @@ package source
 import (
 	"context"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Query narrows what a Querier shows. A source uses the fields that apply to it.
 type Query struct {
 	// Limit is the most bytes that the answer may take.
 	Limit int
-	// Since leaves out what is older, unless it is zero.
-	Since time.Duration
+	// Since leaves out what is older, and Until what is newer. Both are ages, and zero leaves out nothing.
+	Since, Until time.Duration
 
 	// Grep is an RE2 expression that log records must match. Without it the answer is a digest.
 	Grep string
@@ -20,9 +22,21 @@ type Query struct {
 	Pod, Container string
 	// Previous asks for the run before a container's last restart.
 	Previous bool
+	// Skip, unless it is nil, has the names of the logs that the caller has been shown already.
+	Skip interface{ Has(name string) bool }
 
-	// Name keeps only the changes to objects whose name holds it.
+	// Kind is that of the objects to list, as kubectl takes it. Selector, unless it is nil, chooses among them, and
+	// so does Annotation, which is KEY or KEY=VALUE.
+	Kind, Annotation string
+	Selector         labels.Selector
+
+	// Name keeps only the changes to objects whose name contains it. For symptoms it names a Service,
+	// and Port, unless it is 0, one of its ports. For logs it is a workload, as NAME or KIND/NAME.
 	Name string
+	Port int32
+
+	// PromQL is a query for metrics. Without it the answer lists their names.
+	PromQL string
 }
 
 // Querier is a Source that can be asked for a part of its data. The answer is for one caller, so it

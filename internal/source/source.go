@@ -14,6 +14,8 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // Source is the data behind one McpResource. Its methods are safe for concurrent use, and its
@@ -62,6 +64,12 @@ type Scope struct {
 type Content struct {
 	// Data is the content, which need not be text.
 	Data string
+	// Report takes the place of Data in a source whose result is typed. Its text is rendered above the source.
+	Report *report.Report
+	// Gaps are what Data does not cover. A Report holds its own.
+	Gaps []report.Gap
+	// GapsInData are further gaps that Data names itself. An answer that shows only a part of Data repeats them.
+	GapsInData []report.Gap
 	// MIMEType is the type, where the source knows it. spec.mimeType overrides it.
 	MIMEType string
 	// Name is the key or file name, whose extension suggests a type where MIMEType is empty.
@@ -70,8 +78,12 @@ type Content struct {
 	// unless a Watch reports a change first. At zero, only concurrent reads share it.
 	MaxAge time.Duration
 
-	// Redacted says that the source has run Spec.Redactor over all of Data, as it must if it cuts
-	// or filters.
+	// NoteLines is how many lines at the start of a log are notes of mcpres. Each begins with NotePrefix.
+	NoteLines int
+	// Quoted are the watched objects that the content comes from. Every Secret that is older is then known.
+	Quoted []metav1.Object
+	// Redacted says that the source has composed Data from parts that it redacted itself, as it must if it
+	// cuts or filters them. Only Secret values are then removed again. The contract test checks the rest.
 	Redacted bool
 	// Redactions counts what the source itself redacted.
 	Redactions int
@@ -82,6 +94,9 @@ type Content struct {
 	// the version: only a change in it wakes a subscriber.
 	State string
 }
+
+// NotePrefix begins a note in a log, and a bracket ends it.
+const NotePrefix = "[mcpres: "
 
 // UntilChanged is the MaxAge of content whose every change the zero Scope reports.
 const UntilChanged time.Duration = math.MaxInt64
@@ -100,6 +115,9 @@ type Spec struct {
 	Limit int
 	// Redactor applies spec.redact.
 	Redactor *redact.Redactor
+	// Secrets are the namespace's, for a source whose Kind has them. A source needs them only for text that it
+	// cuts or filters, and for a pod's own output.
+	Secrets *secrets.Namespace
 	// URIOf returns the URI under which a read gets these parameters, or "" if there is none. It does not
 	// block.
 	URIOf func(Params) string
@@ -110,6 +128,9 @@ type Kind struct {
 	// New builds a source without blocking. What it holds is released when ctx ends. Its error is a
 	// fault of the spec, and becomes the Accepted condition.
 	New func(ctx context.Context, spec Spec) (Source, error)
+
+	// Secrets is set for the kinds whose data comes from Kubernetes.
+	Secrets *secrets.Store
 
 	// DefaultLimit replaces the default of spec.maxSize, if set.
 	DefaultLimit int

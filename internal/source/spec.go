@@ -2,9 +2,9 @@ package source
 
 import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/uri"
 	"github.com/mcpres/mcpres/internal/redact"
-	"github.com/mcpres/mcpres/internal/uri"
 )
 
 const (

@@ -31,7 +31,7 @@ func TestTheModelLearnsWhyMcpresCannotBeReached(t *testing.T) {
 				contains(t, s.request, "Call find_problems first.")
 				began := time.Now()
 				result := s.call("find_problems", `{}`)
-				contains(t, result, "Nothing was looked at", outage.cause)
+				contains(t, result, "Nothing was checked", outage.cause)
 				t.Logf("after %v, the model reads: %s", time.Since(began).Round(100*time.Millisecond), result)
 				s.finish()
 			}

@@ -22,7 +22,11 @@ import (
 )
 
 func TestOperatorAcceptsTheChartsFlags(t *testing.T) {
-	kubelet := strings.NewReplacer("$(POD_NAMESPACE)", system, "$(POD_NAME)", "mcpres-0")
+	ca, token := filepath.Join(t.TempDir(), "ca.crt"), filepath.Join(t.TempDir(), "token")
+	check(t, os.WriteFile(ca, cluster.Config.CAData, 0o600))
+	check(t, os.WriteFile(token, []byte("token"), 0o600))
+	kubelet := strings.NewReplacer("$(POD_NAMESPACE)", system, "$(POD_NAME)", "mcpres-0",
+		"/var/run/mcpres/prometheus-ca/ca.crt", ca, "/var/run/mcpres/prometheus/token", token)
 	parse := func(values string) operator.Options {
 		args := podOf(t, values).Spec.Containers[0].Args[1:]
 		for i := range args {

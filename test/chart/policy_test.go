@@ -19,24 +19,24 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 )
 
-// parseRight reads a right as the policy words it: "get pods/log named web-0", "list deployments.apps".
-func parseRight(right string) authorizationv1.ResourceAttributes {
+// parsePermission reads a permission as the policy words it: "get pods/log named web-0", "list deployments.apps".
+func parsePermission(permission string) authorizationv1.ResourceAttributes {
 	var action authorizationv1.ResourceAttributes
-	right, action.Name, _ = strings.Cut(right, " named ")
-	action.Verb, right, _ = strings.Cut(right, " ")
-	right, action.Subresource, _ = strings.Cut(right, "/")
-	action.Resource, action.Group, _ = strings.Cut(right, ".")
+	permission, action.Name, _ = strings.Cut(permission, " named ")
+	action.Verb, permission, _ = strings.Cut(permission, " ")
+	permission, action.Subresource, _ = strings.Cut(permission, "/")
+	action.Resource, action.Group, _ = strings.Cut(permission, ".")
 	return action
 }
 
-// author returns a client of a new user who may write McpResources in the served namespace, and has the rights.
-func author(t *testing.T, rights ...string) client.Client {
+// author returns a client of a new user who may write McpResources in the served namespace, and has the permissions.
+func author(t *testing.T, permissions ...string) client.Client {
 	t.Helper()
 	name := "author-" + strings.ToLower(rand.Text())
 	meta := metav1.ObjectMeta{Namespace: served, Name: name}
 	role := &rbacv1.Role{ObjectMeta: meta}
-	for _, right := range append(rights, "create mcpresources.mcpres.dev", "update mcpresources.mcpres.dev") {
-		action := parseRight(right)
+	for _, permission := range append(permissions, "create mcpresources.mcpres.dev", "update mcpresources.mcpres.dev") {
+		action := parsePermission(permission)
 		role.Rules = append(role.Rules, rbacv1.PolicyRule{
 			Verbs:         []string{action.Verb},
 			APIGroups:     []string{action.Group},
@@ -67,9 +67,9 @@ func resource(t *testing.T, source string) *v1alpha1.McpResource {
 	return r
 }
 
-func refusal(err error, right string) error {
-	if !apierrors.IsForbidden(err) || !strings.HasSuffix(err.Error(), "in namespace shop you may not "+right) {
-		return fmt.Errorf("want a refusal that names %q, got: %v", right, err) //nolint:errorlint // It may be nil.
+func refusal(err error, permission string) error {
+	if !apierrors.IsForbidden(err) || !strings.HasSuffix(err.Error(), "in namespace shop you lack permission to "+permission) {
+		return fmt.Errorf("want a refusal that names %q, got: %v", permission, err) //nolint:errorlint // It may be nil.
 	}
 	return nil
 }
@@ -88,27 +88,46 @@ func TestAuthorsPublishOnlyWhatTheyCanRead(t *testing.T) {
 		selector = `selector: {matchLabels: {app: web}}`
 		url      = `url: "https://api.example.com"`
 		postgres = `host: db, database: d, secretRef: {name: login}`
+		bare     = `omit: [logs, configmaps, secrets, events]`
 	)
+	roles := listing("roles.rbac.authorization.k8s.io rolebindings.rbac.authorization.k8s.io")
 	anyLog := []string{"get pods/log", "list pods"}
-	joined := listing("replicasets.apps deployments.apps statefulsets.apps daemonsets.apps cronjobs.batch jobs.batch pods services " +
+	common := listing("replicasets.apps deployments.apps statefulsets.apps daemonsets.apps cronjobs.batch jobs.batch pods services " +
 		"ingresses.networking.k8s.io networkpolicies.networking.k8s.io persistentvolumeclaims " +
 		"horizontalpodautoscalers.autoscaling poddisruptionbudgets.policy resourcequotas limitranges serviceaccounts")
 	// As many as the API allows, which is more than one policy can check.
-	var customKinds, customRights []string
+	var customKinds, customPermissions []string
 	for i := range 16 {
 		customKinds = append(customKinds, fmt.Sprintf("{apiVersion: example.com/v1, resource: kind%ds}", i))
-		customRights = append(customRights, fmt.Sprintf("list kind%ds.example.com", i))
+		customPermissions = append(customPermissions, fmt.Sprintf("list kind%ds.example.com", i))
 	}
 	tests := map[string][]string{
-		`problems: {kinds: [` + strings.Join(customKinds, ",") + `]}`: slices.Concat(joined, listing("configmaps secrets events"), customRights),
+		`problems: {kinds: [` + strings.Join(customKinds, ",") + `]}`: slices.Concat(common, listing("configmaps secrets events"), customPermissions),
 
-		`problems: {omit: [secrets, events]}`:                                         slices.Concat(joined, listing("configmaps")),
-		`workload: {kind: $(x), name: web}`:                                           slices.Concat(joined, listing("controllerrevisions.apps configmaps secrets events"), []string{"get pods/log"}),
-		`workload: {kind: Job, name: web, omit: [logs, configmaps, secrets, events]}`: slices.Concat(joined, listing("controllerrevisions.apps")),
-		`changes: {kinds: [{apiVersion: example.com/v1, resource: widgets}]}`:         slices.Concat(joined, listing("controllerrevisions.apps configmaps secrets widgets.example.com")),
+		`problems: {omit: [secrets, events]}`:                                         slices.Concat(common, listing("configmaps")),
+		`workload: {kind: $(x), name: web}`:                                           slices.Concat(common, listing("controllerrevisions.apps configmaps secrets events"), []string{"get pods/log"}),
+		`workload: {kind: Job, name: web, omit: [logs, configmaps, secrets, events]}`: slices.Concat(common, listing("controllerrevisions.apps")),
+		`changes: {kinds: [{apiVersion: example.com/v1, resource: widgets}]}`:         slices.Concat(common, listing("controllerrevisions.apps configmaps secrets widgets.example.com")),
+
+		`symptoms: {omit: [configmaps, secrets, events]}`: slices.Concat(common, listing("controllerrevisions.apps"), []string{"get pods/log"}),
+
+		`symptoms: {` + bare + `, include: [rbac]}`: slices.Concat(common, listing("controllerrevisions.apps"), roles),
+		`workload: {kind: Job, name: web, ` + bare + `, include: [rbac, lastlogs], kinds: [{apiVersion: example.com/v1, resource: widgets}]}`: slices.Concat(common, listing("controllerrevisions.apps widgets.example.com"), roles),
+		`changes: {omit: [configmaps, secrets], include: [rbac, problems, lastlogs]}`:                                                         slices.Concat(common, listing("controllerrevisions.apps events"), roles, []string{"get pods/log"}),
+		`changes: {` + bare + `, include: [problems, lastlogs, releases]}`:                                                                    slices.Concat(common, listing("controllerrevisions.apps")),
+		`problems: {` + bare + `, include: [cluster]}`: slices.Concat(common, listing("nodes apiservices.apiregistration.k8s.io priorityclasses.scheduling.k8s.io storageclasses.storage.k8s.io "+
+			"mutatingwebhookconfigurations.admissionregistration.k8s.io validatingwebhookconfigurations.admissionregistration.k8s.io")),
+
+		`metrics: {}`:                 common[:7],
+		`metrics: {queries: Enabled}`: slices.Concat(common[:7], []string{"get pods/log"}),
+		`metrics: {query: up}`:        slices.Concat(common[:7], []string{"get pods/log"}),
+
+		`podLogs: {workload: {kind: rollout, name: web, kinds: [{apiVersion: argoproj.io/v1alpha1, resource: rollouts}]}}`: slices.Concat(anyLog, listing("rollouts.argoproj.io")),
 
 		`object: {kind: NetworkPolicy, name: web}`: {"get networkpolicies.networking.k8s.io named web"},
-		`object: {kind: $(x), selector: {}}`:       slices.Concat(joined, listing("configmaps endpointslices.discovery.k8s.io")),
+		`object: {kind: $(x), selector: {}}`:       slices.Concat(common, listing("configmaps endpointslices.discovery.k8s.io")),
+
+		`object: {kind: RoleBinding, name: web, include: [rbac]}`: {"get rolebindings.rbac.authorization.k8s.io named web"},
 
 		`configMap: {name: app}`:                        {"get configmaps named app"},
 		`configMap: {name: app, key: $(x)}`:             {"get configmaps named app"},
@@ -142,18 +161,18 @@ func TestAuthorsPublishOnlyWhatTheyCanRead(t *testing.T) {
 		`sql: {query: q, postgres: {` + postgres + `, sslMode: verify-ca, ca: {configMapKeyRef: {name: ca, key: k}}}}`: {"get secrets named login", "get configmaps named ca"},
 	}
 	kinds := map[v1alpha1.SourceType]bool{}
-	for source, rights := range tests {
+	for source, permissions := range tests {
 		kinds[resource(t, source).Spec.Source.Type()] = true
 		t.Run(source, func(t *testing.T) {
-			check(t, author(t, rights...).Create(t.Context(), resource(t, source), client.DryRunAll))
-			for i, right := range rights {
-				if i < len(joined) && len(rights) > len(joined) && !strings.Contains(source, "kind0s") {
+			check(t, author(t, permissions...).Create(t.Context(), resource(t, source), client.DryRunAll))
+			for i, permission := range permissions {
+				if i < len(common) && len(permissions) > len(common) && !strings.Contains(source, "kind0s") {
 					continue // one source tries each of these
 				}
-				// The same right on another object is no substitute.
-				others := slices.Clone(rights)
-				others[i] = strings.Split(right, " named ")[0] + " named another"
-				check(t, refusal(author(t, others...).Create(t.Context(), resource(t, source), client.DryRunAll), right))
+				// The same permission on another object is no substitute.
+				others := slices.Clone(permissions)
+				others[i] = strings.Split(permission, " named ")[0] + " named another"
+				check(t, refusal(author(t, others...).Create(t.Context(), resource(t, source), client.DryRunAll), permission))
 			}
 		})
 	}
@@ -162,14 +181,14 @@ func TestAuthorsPublishOnlyWhatTheyCanRead(t *testing.T) {
 	}
 }
 
-func listing(resources string) (rights []string) {
+func listing(resources string) (permissions []string) {
 	for resource := range strings.FieldsSeq(resources) {
-		rights = append(rights, "list "+resource)
+		permissions = append(permissions, "list "+resource)
 	}
-	return rights
+	return permissions
 }
 
-func TestAnEnumOfKindsNarrowsTheRightsNeeded(t *testing.T) {
+func TestAnEnumOfKindsNarrowsThePermissionsNeeded(t *testing.T) {
 	awaitPolicy(t)
 	r := resource(t, `object: {kind: $(x), selector: {}}`)
 	r.Spec.Parameters = []v1alpha1.Parameter{{Name: "x", Enum: []string{"Service", "job"}}}

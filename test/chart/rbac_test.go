@@ -13,28 +13,32 @@ import (
 const readContent = "get mcpresources.mcpres.dev/content"
 
 // may returns an error unless the API server's answer is want.
-func may(t *testing.T, user, namespace, right string, want bool) error {
-	action := parseRight(right)
+func may(t *testing.T, user, namespace, permission string, want bool) error {
+	action := parsePermission(permission)
 	action.Namespace = namespace
 	got, err := cluster.Allowed(t.Context(), user, action)
 	if err == nil && got != want {
-		err = fmt.Errorf("may %s %s in %q? got %t", user, right, namespace, got)
+		err = fmt.Errorf("may %s %s in %q? got %t", user, permission, namespace, got)
 	}
 	return err
 }
 
-func TestAccountsHaveTheirRightsAndNoMore(t *testing.T) {
+func TestAccountsHaveTheirPermissionsAndNoMore(t *testing.T) {
 	const (
 		operator = "system:serviceaccount:mcpres-system:mcpres"
 		reader   = "system:serviceaccount:mcpres-system:mcpres-client"
 	)
 	for _, test := range []struct {
-		user, namespace, right string
-		want                   bool
+		user, namespace, permission string
+		want                        bool
 	}{
 		{operator, "", "watch mcpresources.mcpres.dev", true},
 		{operator, "other", "patch mcpresources.mcpres.dev/status", true},
 		{operator, served, "patch mcpresources.mcpres.dev", false},
+		{operator, served, "create mcpresources.mcpres.dev", false},
+		{operator, served, "delete mcpresources.mcpres.dev", false},
+		// Every source that reads Kubernetes needs these two for redaction.
+		{operator, served, "list secrets", true},
 		{operator, served, "watch secrets", true},
 		{operator, served, "get pods/log", true},
 		{operator, served, "watch certificates.cert-manager.io", true},
@@ -43,11 +47,17 @@ func TestAccountsHaveTheirRightsAndNoMore(t *testing.T) {
 		// With get, an object source that names one of these would no longer be Forbidden.
 		{operator, served, "get networkpolicies.networking.k8s.io", false},
 		{operator, served, "get resourcequotas", false},
+		{operator, served, "get rollouts.argoproj.io", false},
+		{operator, served, "watch rollouts.argoproj.io", true},
 		{operator, served, "get pods.metrics.k8s.io", false},
 		{operator, "", "watch nodes", true},
 		{operator, "", "watch storageclasses.storage.k8s.io", true},
 		{operator, "", "get clusterissuers.cert-manager.io", true},
 		{operator, "", "list namespaces", false},
+		{operator, served, "get rolebindings.rbac.authorization.k8s.io", false},
+		// Only a grant to kube-system brings what the platform needs.
+		{operator, "", "list apiservices.apiregistration.k8s.io", false},
+		{operator, "other", "get services", false},
 		{operator, served, "update configmaps", false},
 		{operator, served, "create pods/exec", false},
 		{operator, system, "get secrets", false},
@@ -70,7 +80,7 @@ func TestAccountsHaveTheirRightsAndNoMore(t *testing.T) {
 		{"dev", system, "get secrets", false},
 		{"dev", served, "create pods/portforward", false},
 	} {
-		if err := may(t, test.user, test.namespace, test.right, test.want); err != nil {
+		if err := may(t, test.user, test.namespace, test.permission, test.want); err != nil {
 			t.Error(err)
 		}
 	}
@@ -102,7 +112,7 @@ func TestBuiltInRolesCoverMcpResources(t *testing.T) {
 	}
 }
 
-func TestSelfServiceAndLoginsAddOnlyNarrowRights(t *testing.T) {
+func TestSelfServiceAndLoginsAddOnlyNarrowPermissions(t *testing.T) {
 	_, err := cluster.InstallChart(t.Context(), localcluster.Release{Name: "teams", Served: []string{served}, Values: `
 selfService: true
 login: {users: [ada]}
@@ -112,8 +122,8 @@ rbac: {aggregate: false, extraRules: [{apiGroups: [cert-manager.io], resources: 
 	check(t, err)
 	const operator, requests = "system:serviceaccount:mcpres-system:teams", "certificatesigningrequests.certificates.k8s.io"
 	for _, test := range []struct {
-		user, namespace, right string
-		want                   bool
+		user, namespace, permission string
+		want                        bool
 	}{
 		{"ada", "", "create " + requests, true},
 		{"ada", system, "create pods/portforward", true},
@@ -133,6 +143,6 @@ rbac: {aggregate: false, extraRules: [{apiGroups: [cert-manager.io], resources: 
 		{operator, system, "patch configmaps named another", false},
 		{"system:serviceaccount:mcpres-system:mcpres", "", "get " + requests, false},
 	} {
-		eventually(t, func() error { return may(t, test.user, test.namespace, test.right, test.want) })
+		eventually(t, func() error { return may(t, test.user, test.namespace, test.permission, test.want) })
 	}
 }

@@ -85,6 +85,7 @@ func TestValuesReachThePod(t *testing.T) {
 		"--namespaces=shop,123", "--shared-uri-namespaces=", "--max-subscriptions=2000000", "--oidc-username-prefix=oidc:",
 		"--volume=shop/docs=/volumes/0", "--volume=123/docs=/volumes/1", "--volume=*/logos=/volumes/2",
 		"--egress=shop=*.shop.svc", "--egress=123=fd00::/8", "--oidc-ca-file=/var/run/mcpres/oidc/ca.crt",
+		"--prometheus-token-file=/var/run/mcpres/prometheus/token", "--prometheus-header=X-Scope-OrgID=prod", "--prometheus-label=cluster=prod",
 		"--cluster-name=prod", "--cluster-scoped=shop=*", "--cluster-scoped=*=clusterissuers.cert-manager.io",
 	} {
 		if !slices.Contains(container.Args, arg) {
@@ -114,7 +115,7 @@ func TestGoMemoryLimitFollowsTheContainers(t *testing.T) {
 func TestServiceTellsTheCLIHowToConnect(t *testing.T) {
 	service := find[corev1.Service](t, render(t, "{nameOverride: other, tls: {enabled: true}, login: {users: [ada]}}"), "Service", "mcpres")
 	want := map[string]string{
-		"mcpres.dev/audience": "mcpres", "mcpres.dev/client-service-account": "mcpres-client", "mcpres.dev/ca-secret": "mcpres-tls",
+		"mcpres.dev/audience": "mcpres", "mcpres.dev/client-service-account": "mcpres-client",
 		"mcpres.dev/ca-configmap": "mcpres-ca", "mcpres.dev/logins": "true",
 	}
 	if diff := cmp.Diff(want, service.Annotations); diff != "" {

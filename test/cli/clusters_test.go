@@ -129,21 +129,23 @@ func TestThreeClustersBehindOneBridge(t *testing.T) {
 	}
 	with := func(args ...string) []string { return append(args, flags...) }
 	mode := func(cluster string) string { return ns.Expand(cluster + "+configmap://NS/app/mode") }
+	fraudEntry, cartEntry := "Critical: [prod/"+ns.Name+"] Pod fraud", "Critical: [dev/"+ns.Name+"] Pod cart"
 	fraud := ns.Expand("prod+workload://NS/pod/fraud")
 
 	clients := []*bridged{connect(t, harness.Legacy, flags...), connect(t, harness.Modern, flags...)}
 	for _, c := range clients {
 		contains(t, c.InitializeResult().Instructions[:250], "(prod, staging, dev)", "Call find_problems first.")
 		c.await(t, []string{
-			"Clusters: prod, staging (which calls itself eu-test), dev. Now: ", "Critical: [prod] Pod fraud", "Critical: [dev] Pod cart", "  Next: " + fraud + "\n",
-			ns.Expand("\nstaging+problems://NS: No problems."), ns.Expand("Read staging+workload://NS/{kind}/{name}"),
+			"Clusters: prod, staging (which calls itself eu-test), dev. Now: ", fraudEntry, cartEntry, "  Next: " + fraud + "\n",
+			" in 3 namespaces (", "staging/" + ns.Name + ")",
 		}, "find_problems", "namespace", ns.Name)
+		c.await(t, []string{"\nNo problems.", ns.Expand("Read staging+workload://NS/{kind}/{name}")}, "find_problems", "namespace", ns.Name, "cluster", "staging")
 		c.await(t, []string{"Cluster: prod. Now: ", "\n" + fraud + " (", "OOMKilled"}, "read_resource", "uri", fraud)
 		c.await(t, []string{"\t  Next: " + fraud}, "read_resource", "uri", ns.Expand("problems://NS"), "cluster", "Prod")
 		contains(t, c.read(t, ns.Expand("prod+problems://NS")), "  Next: "+fraud)
 		c.await(t, []string{"\t  Next: https://example.com"}, "read_resource", "uri", mode("dev"))
 		c.await(t, []string{"ERROR Cluster: dev.", "You may read: " + mode("dev")}, "read_resource", "uri", mode("dev")+"s")
-		c.await(t, []string{mode("dev") + ":2:   Next: https://", "  Next: " + fraud, "\nstaging: 2 matching lines"}, "search_resources", "query", "next:")
+		c.await(t, []string{mode("dev") + ":2:   Next: https://", "  Next: " + fraud, mode("staging") + ":2:", " matching lines in "}, "search_resources", "query", "next:")
 		c.await(t, []string{"\n" + mode("prod"), "\n" + mode("staging"), "\n" + mode("dev")}, "list_resources", "query", "configmap://")
 
 		completed, err := c.Complete(t.Context(), &mcp.CompleteParams{
@@ -160,7 +162,7 @@ func TestThreeClustersBehindOneBridge(t *testing.T) {
 	equal(t, strings.Fields(succeeds(t, append(with("__complete", "read"), "dev+configmap:")...))[0], mode("dev"))
 	contains(t, fails(t, with("read", ns.Expand("problems://NS"))...), "must start with its cluster", "prod, staging, dev")
 	local := connect(t, harness.Modern, flags[0], flags[1], patient, "--local", "-n", ns.Name, "--clusters", "prod=gke_shop_prod,dev")
-	local.await(t, []string{"Clusters: prod, dev.", "  Next: " + fraud, "Critical: [dev] Pod cart"}, "find_problems")
+	local.await(t, []string{"Clusters: prod, dev.", "  Next: " + fraud, cartEntry}, "find_problems")
 	harness.Check(t, local.Close())
 	watch := start(t, with("watch", mode("prod"), mode("dev"))...)
 	watch.stdout.await(t, "==> "+mode("dev")+" <==\nin dev\n")
@@ -183,8 +185,8 @@ func TestThreeClustersBehindOneBridge(t *testing.T) {
 		c.hear(t, mode("prod"))
 	}
 	for _, c := range clients {
-		c.await(t, []string{"\ndev was not looked at: ", "connection refused", "Critical: [prod] Pod fraud"}, "find_problems")
-		c.await(t, []string{"\ndev was not looked at: ", "[prod] ", "[staging] ", "ConfigMap app"}, "list_changes", "namespace", ns.Name)
+		c.await(t, []string{"\nCould not read: cluster dev (", "connection refused", fraudEntry}, "find_problems")
+		c.await(t, []string{"\nCould not read: cluster dev (", "[prod/", "[staging/", "ConfigMap app"}, "list_changes", "namespace", ns.Name)
 	}
 	listed, err := programs.Output(command(t, with("list", "-o", "name")...))
 	contains(t, fmt.Sprint(err), "dev is not listed: ")
@@ -200,7 +202,7 @@ func TestThreeClustersBehindOneBridge(t *testing.T) {
 	dev.set(t, ns.Name, "back")
 	watch.stdout.await(t, "+back")
 	for _, c := range clients {
-		c.await(t, []string{"Critical: [prod] Pod fraud", "Critical: [dev] Pod cart"}, "find_problems")
+		c.await(t, []string{fraudEntry, cartEntry}, "find_problems")
 		equal(t, c.read(t, mode("dev")), "back")
 	}
 	equal(t, strings.ReplaceAll(stagingTokens.String(), "Bearer "+token+"\n", ""), "")
@@ -212,10 +214,10 @@ func TestAClusterThatHangsOrRefusesIsNamed(t *testing.T) {
 	c := connect(t, harness.Modern, "--answer-timeout=2s", "--token-file", "good="+file(t, harness.ClientToken),
 		"--clusters", fmt.Sprintf("hangs=%s,good=%s,refuses=%[2]s,typo", silent(t), operator.URL))
 	c.await(t, []string{
-		"\ngood+" + uri, "\nhangs was not looked at: ", "no answer within 2s", "\nrefuses was not looked at: mcpres answered 401",
-		"\ntypo was not looked at: context \"typo\" does not exist",
+		"\ngood+" + uri, "\nCould not read: cluster hangs (", "no answer within 2s", "\nCould not read: cluster refuses (mcpres answered 401",
+		"\nCould not read: cluster typo (context \"typo\" does not exist",
 	}, "list_resources")
-	c.await(t, []string{"ERROR Nothing was looked at, because mcpres in hangs could not be asked"}, "read_resource", "uri", "hangs+"+uri)
+	c.await(t, []string{"ERROR Nothing was checked, because mcpres in hangs could not be asked"}, "read_resource", "uri", "hangs+"+uri)
 
 	harness.Eventually(t, func() error {
 		listed, err := c.ListResources(t.Context(), nil)

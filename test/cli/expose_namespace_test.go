@@ -52,7 +52,7 @@ func TestExposeANamespace(t *testing.T) {
 	operator := harness.Install(t, "--shared-uri-namespaces=")
 	ns := harness.NewNamespace(t)
 	subject := "namespace/" + ns.Name
-	const all = "problems workloads logs changes objects events configmaps secrets"
+	const all = "problems symptoms workloads logs changes metrics objects events configmaps secrets"
 	runTeam(t, ns, "apples")
 	equal(t, succeeds(t, "expose", subject, "--dry-run=server"), report("created (server dry run)", all))
 	equal(t, succeeds(t, "expose", subject), report("created", all))
@@ -105,12 +105,13 @@ func TestExposeANamespace(t *testing.T) {
 	equal(t, succeeds(t, "expose", "ns", ns.Name), report("unchanged", all))
 
 	equal(t, succeeds(t, "expose", subject, "-l", "team=apples"),
-		report("deleted", "events")+report("configured", "problems workloads logs changes objects configmaps secrets"))
+		report("deleted", "events")+report("configured", "problems symptoms workloads logs changes metrics objects configmaps secrets"))
 	showsNowhere("pears")
 	shows("workload://NS/deployment/apples", "[REDACTED] apples was refused")
 
 	equal(t, succeeds(t, "expose", subject, "-l", "team=apples", "--without", "Logs", "--without=configmaps, secrets"),
-		report("deleted", "logs configmaps secrets")+report("configured", "problems workloads changes objects"))
+		report("deleted", "logs configmaps secrets")+report("configured", "problems symptoms workloads changes")+
+			report("unchanged", "metrics")+report("configured", "objects"))
 	showsNowhere("pears", "was refused", "apples-blue", "WORD")
 
 	contains(t, fails(t, "expose", subject), "would make the McpResource "+ns.Name+"/namespace-problems serve more", "--overwrite")
@@ -128,6 +129,22 @@ func TestExposeANamespace(t *testing.T) {
 	p := start(t, "expose", subject, "--without=logs")
 	harness.Check(t, p.Wait())
 	contains(t, p.stderr.String(), "may still serve what was left out", "deployment-pears-logs")
+}
+
+func TestWithoutLogsLeavesNoProbeOutput(t *testing.T) {
+	harness.Install(t)
+	ns := harness.NewNamespace(t)
+	ns.Pod("web")
+	ns.Apply(`{apiVersion: v1, kind: Event, metadata: {name: probe}, type: Warning, reason: Unhealthy,
+		involvedObject: {apiVersion: v1, kind: Pod, namespace: ` + ns.Name + `, name: web}, message: "Readiness probe failed: queue is full"}`)
+	read := []string{"read", "events://" + ns.Name}
+	contains(t, succeeds(t, append(read, "--local", "-n", ns.Name)...), "queue is full")
+	succeeds(t, "expose", "ns/"+ns.Name, "--without=logs")
+	for _, args := range [][]string{read, append(read, "--local", "-n", ns.Name, "--without=logs")} {
+		events := succeeds(t, args...)
+		contains(t, events, "Readiness probe failed")
+		holdsNone(t, events, "queue is full")
+	}
 }
 
 func TestExposeOtherWorkloads(t *testing.T) {
@@ -162,7 +179,7 @@ func TestExposeANamespaceForGitNeedsNoCluster(t *testing.T) {
 	out := succeeds(t, "expose", "namespace/default", "-l", "team!=a", "--without=logs", "--dry-run=client", "-o", "yaml", "--kubeconfig", file(t, ""))
 	applied, err := harness.Cluster.Kubectl(t.Context(), "apply", "--dry-run=server", "-f", file(t, out))
 	harness.Check(t, err)
-	equal(t, applied, report("created (server dry run)", "problems workloads changes objects configmaps secrets"))
+	equal(t, applied, report("created (server dry run)", "problems symptoms workloads changes metrics objects configmaps secrets"))
 }
 
 const authorWithoutSecrets = `
@@ -202,7 +219,7 @@ func TestExposeSaysWhatAnAuthorCanLeaveOut(t *testing.T) {
 	})
 	stderr, err := run("namespace/"+ns.Name, "--without=logs,secrets,usage")
 	harness.Check(t, err)
-	equal(t, stderr, "")
+	equal(t, stderr, "Note: Roles and RoleBindings are left out, because you may not list them.\n")
 
 	// Of one workload, a refusal of the view alone is a warning.
 	ns.Apply(strings.Replace(authorWithoutSecrets, " networking.k8s.io,", "", 1))
@@ -217,14 +234,14 @@ func TestExposeSaysWhatAnAuthorCanLeaveOut(t *testing.T) {
 
 func TestExposeANamespaceFailures(t *testing.T) {
 	for want, args := range map[string][]string{
-		"there is no namespace typo":                {"namespace/typo"},
-		`"a.b" is no namespace's name`:              {"namespace/a.b"},
-		"namespace/a and --namespace b disagree":    {"namespace/a", "-n", "b"},
-		"it must not be empty":                      {"namespace/a", "-l", ""},
-		"give it once":                              {"namespace/a", "-l", "a=1", "-l", "b=2"},
-		`"log" is none of logs, events, configmaps`: {"namespace/a", "--without", "log"},
-		"--selector is only for namespace/NAME":     {"deployment/a", "-l", "a=1"},
-		"secret/a and --without secrets disagree":   {"secret/a", "--without", "secrets"},
+		"namespace typo was not found":                             {"namespace/typo"},
+		`"a.b" is not a valid namespace name`:                      {"namespace/a.b"},
+		"namespace/a does not match --namespace b":                 {"namespace/a", "-n", "b"},
+		"it must not be empty":                                     {"namespace/a", "-l", ""},
+		"give it once":                                             {"namespace/a", "-l", "a=1", "-l", "b=2"},
+		`unknown part "log"; choose from logs, events, configmaps`: {"namespace/a", "--without", "log"},
+		"--selector is only for namespace/NAME":                    {"deployment/a", "-l", "a=1"},
+		"secret/a conflicts with --without secrets":                {"secret/a", "--without", "secrets"},
 	} {
 		contains(t, fails(t, append([]string{"expose"}, args...)...), want)
 	}

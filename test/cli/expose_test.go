@@ -112,10 +112,10 @@ func TestExposeFailures(t *testing.T) {
 	ns.ConfigMap("app")
 	ns.Secret("taken")
 	ns.Declare("secret-taken", hello)
-	contains(t, fails(t, "expose", "cm/typo", "-n", ns.Name), "there is no ConfigMap typo in the namespace "+ns.Name)
+	contains(t, fails(t, "expose", "cm/typo", "-n", ns.Name), "the ConfigMap typo was not found in namespace "+ns.Name)
 	contains(t, fails(t, "expose", "secret/taken", "-n", ns.Name), "exists with another URI or source", "kubectl delete mcpr secret-taken")
 	contains(t, fails(t, "expose", "pod/web"), "must be configmap/NAME, secret/NAME or deployment/NAME")
-	contains(t, fails(t, "expose", "cm/$(key)", "--dry-run=client"), "is no ConfigMap's name")
+	contains(t, fails(t, "expose", "cm/$(key)", "--dry-run=client"), "is not a valid ConfigMap name")
 
 	failure := func(flags ...string) string {
 		p := start(t, append([]string{"expose", "cm/app", "-n", ns.Name}, flags...)...)
@@ -124,7 +124,7 @@ func TestExposeFailures(t *testing.T) {
 		}
 		return p.stderr.String()
 	}
-	contains(t, failure("--timeout=200ms"), "The operator has not yet looked", "kubectl get pods")
+	contains(t, failure("--timeout=200ms"), "The operator has not yet reconciled", "kubectl get pods")
 	harness.Start(t, "--namespaces=default")
 	contains(t, failure(), "is not Ready (NamespaceNotServed)")
 }

@@ -41,10 +41,10 @@ func silent(t *testing.T) string {
 func TestTheHandshakeNeedsNoServerAndAToolGivesTheCause(t *testing.T) {
 	harness.EachEra(t, func(t *testing.T, era string) {
 		for cause, flags := range map[string][]string{
-			"gave no answer within 50ms":    {"--url", silent(t), "--answer-timeout=50ms"},
-			"API server on the way to it":   {"--server", silent(t), "--answer-timeout=50ms"},
-			`context "nope" does not exist`: {"--context", "nope"},
-			"no Service default/none":       {"--service", "default/none"},
+			"gave no answer within 50ms":         {"--url", silent(t), "--answer-timeout=50ms"},
+			"API server on the way to it":        {"--server", silent(t), "--answer-timeout=50ms"},
+			`context "nope" does not exist`:      {"--context", "nope"},
+			"Service default/none was not found": {"--service", "default/none"},
 		} {
 			client := connect(t, era, flags...)
 			contains(t, client.InitializeResult().Instructions, "Call find_problems first")
@@ -52,11 +52,11 @@ func TestTheHandshakeNeedsNoServerAndAToolGivesTheCause(t *testing.T) {
 			harness.Check(t, err)
 			prompts, err := client.ListPrompts(t.Context(), nil)
 			harness.Check(t, err)
-			equal(t, fmt.Sprint(len(tools.Tools), len(prompts.Prompts)), "7 1")
+			equal(t, fmt.Sprint(len(tools.Tools), len(prompts.Prompts)), "9 1")
 			listed, err := client.ListResources(t.Context(), nil)
 			harness.Check(t, err)
 			contains(t, fmt.Sprint(listed.Resources, listed.Meta["mcpres.dev/unanswered"]), "[] map[mcpres:")
-			contains(t, client.call(t, "find_problems"), "ERROR Nothing was looked at", cause)
+			contains(t, client.call(t, "find_problems"), "ERROR Nothing was checked", cause)
 			client.stderr.await(t, cause)
 		}
 	})

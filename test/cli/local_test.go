@@ -96,24 +96,25 @@ func TestLocalWritesNothingAndNeedsNoInstall(t *testing.T) {
 	flags, proxy := viewer(t, ns)
 
 	problems := succeeds(t, with(flags, "read", ns.Expand("problems://NS"))...)
-	contains(t, problems, "Deployment apples", "CrashLoopBackOff", "Not readable: NetworkPolicies, Secrets")
+	contains(t, problems, "Deployment apples", "CrashLoopBackOff", "Could not read: Helm releases, NetworkPolicies, Secrets")
 	list := start(t, with(flags, "list")...)
 	harness.Check(t, list.Wait())
 	contains(t, list.stdout.String(), ns.Expand("workload://NS/deployment/apples"))
-	contains(t, list.stderr.String(), ns.Expand("warning: secret://NS/{name}: mcpres may not read secrets"), "your own rights")
+	contains(t, list.stderr.String(), ns.Expand("warning: secret://NS/{name}: mcpres may not read secrets"), "your own permissions")
 	holdsNone(t, list.stdout.String()+list.stderr.String(), ns.Expand("secret://NS/apples"), "chart")
 
 	log := filepath.Join(t.TempDir(), "log")
 	client := connect(t, harness.Modern, with(flags, "--log-file", log)...)
 	contains(t, client.call(t, "find_problems"), "CrashLoopBackOff")
-	contains(t, client.call(t, "list_changes"), "Not readable, so not recorded")
+	contains(t, client.call(t, "list_changes"), "not being recorded")
 	audit, err := os.ReadFile(log)
 	harness.Check(t, err)
 	contains(t, string(audit), ns.Expand("problems://NS"))
 
 	proxy.Count(func(r localcluster.Request) bool {
-		asksForItsRights := r.Method == http.MethodPost && strings.HasPrefix(r.Path, "/apis/authorization.k8s.io/v1/selfsubject")
-		if !asksForItsRights && (r.Method != http.MethodGet || !strings.Contains(r.Path, "/namespaces/"+ns.Name) || strings.Contains(r.Path, v1alpha1.GroupVersion.Group)) {
+		asksForItsPermissions := r.Method == http.MethodPost && strings.HasPrefix(r.Path, "/apis/authorization.k8s.io/v1/selfsubject")
+		asksForKinds := r.Method == http.MethodGet && (r.Path == "/api" || r.Path == "/apis")
+		if !asksForItsPermissions && !asksForKinds && (r.Method != http.MethodGet || !strings.Contains(r.Path, "/namespaces/"+ns.Name) || strings.Contains(r.Path, v1alpha1.GroupVersion.Group)) {
 			t.Errorf("it sent %s %s", r.Method, r.Path)
 		}
 		return true
@@ -184,7 +185,7 @@ func TestLocalDoesNotAnswerFromBeforeAnOutage(t *testing.T) {
 			return nil
 		})
 	}
-	await("No problems")
+	await("Checked 0 workloads")
 	proxy.Refuse()
 	await("cannot reach the API server")
 	runTeam(t, ns, "apples")
@@ -269,14 +270,13 @@ func TestLocalMistakesAreNamed(t *testing.T) {
 		"list -f a.yaml":                             "--filename needs --local",
 		"list --patterns-only":                       "--patterns-only needs --local",
 		"list --local --service a/b":                 "exclude each other",
-		"list --local -A":                            "name it with -n",
 		"list --local -f a.yaml --without logs":      "do not narrow",
 		"connect --local -f -":                       "name a file",
-		"list --local -n shpo":                       "there is no namespace shpo",
-		"list --local -n Shop":                       "is no namespace's name",
-		"list --local --namespace=":                  "is no namespace's name",
+		"list --local -n shpo":                       "namespace shpo was not found",
+		"list --local -n Shop":                       "is not a valid namespace name",
+		"list --local --namespace=":                  "is not a valid namespace name",
 		"list --local --kubeconfig " + kubeconfig:    "log in again",
-		"list --local -n default -f " + elsewhere:    "file:4: error: McpResource a: its namespace kube-system and --namespace default disagree",
+		"list --local -n default -f " + elsewhere:    "file:4: error: McpResource a: its namespace kube-system does not match --namespace default",
 		"list --local -f " + broken:                  "file:6: error: McpResource a: spec.source.inline.text",
 		"read --local -n default problems://another": "mcpres list --local",
 	} {

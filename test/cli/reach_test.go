@@ -92,8 +92,8 @@ func editService(t *testing.T, edit func(*corev1.Service)) {
 func TestNoInstall(t *testing.T) {
 	editService(t, func(s *corev1.Service) { s.Labels = nil })
 	contains(t, fails(t, "list"), "mcpres is not installed", "helm install")
-	contains(t, fails(t, "list", "--service", "default/none"), "there is no Service default/none")
-	contains(t, fails(t, "list", "--service", "default/kubernetes"), "is not that of mcpres")
+	contains(t, fails(t, "list", "--service", "default/none"), "the Service default/none was not found")
+	contains(t, fails(t, "list", "--service", "default/kubernetes"), "does not belong to mcpres")
 	contains(t, fails(t, "list", "--kubeconfig", file(t, "")), "no kubeconfig names a cluster")
 }
 
@@ -126,7 +126,7 @@ func TestTLS(t *testing.T) {
 	operator := harness.Install(t, "--tls-cert-file", file(t, string(chain)), "--tls-key-file", file(t, string(key)))
 	uri := harness.NewNamespace(t).Serve("hello", hello)
 	editService(t, func(s *corev1.Service) {
-		s.Spec.Ports[0].AppProtocol, s.Annotations["mcpres.dev/ca-secret"] = new("https"), strings.ToLower(t.Name())+operator.Pod.Name
+		s.Spec.Ports[0].AppProtocol, s.Annotations["mcpres.dev/ca-configmap"] = new("https"), strings.ToLower(t.Name())+operator.Pod.Name
 	})
 	ca := file(t, "\ufeff"+strings.ReplaceAll(string(chain), "\n", "\r\n"))
 	other, _, err := cert.GenerateSelfSignedCertKey("mcpres.mcpres-system.svc", nil, nil)
@@ -135,9 +135,9 @@ func TestTLS(t *testing.T) {
 	contains(t, fails(t, "read", uri), "its CA cannot be read", "--ca-file")
 	equal(t, succeeds(t, "read", uri, "--ca-file", ca), "hello")
 	contains(t, fails(t, "read", uri, "--ca-file", file(t, string(other))), "certificate")
-	harness.Check(t, harness.Cluster.Client.Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: harness.System, Name: harness.Service(t).Annotations["mcpres.dev/ca-secret"]},
-		Data:       map[string][]byte{"ca.crt": chain},
+	harness.Check(t, harness.Cluster.Client.Create(t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: harness.System, Name: harness.Service(t).Annotations["mcpres.dev/ca-configmap"]},
+		Data:       map[string]string{"ca.crt": string(chain)},
 	}))
 	equal(t, succeeds(t, "read", uri), "hello")
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -57,7 +58,7 @@ func TestAPersonReadsAsThemselvesOverTLSWithNoCAFile(t *testing.T) {
 	contains(t, operator.Log(), `"caller":"`+user+`"`)
 	equal(t, succeeds(t, append(as, "list", "-o", "name")...), uri+"\n")
 	contains(t, fails(t, append(as, "read", foreign)...), "mcpres list")
-	contains(t, fails(t, append(as, "read", uri, "--identity", "shared")...), "you may not mint", "login.users", "other teams' too")
+	contains(t, fails(t, append(as, "read", uri, "--identity", "shared")...), "you may not mint", "login.users", "including other teams'")
 
 	// Whoever may mint the shared account's tokens goes on using it.
 	equal(t, succeeds(t, "read", foreign), "hello")
@@ -65,9 +66,40 @@ func TestAPersonReadsAsThemselvesOverTLSWithNoCAFile(t *testing.T) {
 	contains(t, fails(t, "read", uri, "--url", operator.URL, "--identity", "self", "--as", "outsider"), "you may not log in", "login.users")
 }
 
+func TestTheDefaultIdentityShowsOptedInNamespacesOrSaysSo(t *testing.T) {
+	const notice = "Not included: namespaces that opted in"
+	allowLogins(t, "")
+	operator := harness.Install(t, "--kubeconfig-logins")
+	uri := harness.NewNamespace(t).Serve("hello", hello)
+	list := func(flags ...string) (stderr string) {
+		p := start(t, append(flags, "list")...)
+		harness.Check(t, p.Wait())
+		contains(t, p.stdout.String(), uri)
+		return p.stderr.String()
+	}
+	equal(t, list("--identity=shared"), "")
+
+	editService(t, func(s *corev1.Service) { s.Annotations["mcpres.dev/self-service"] = "true" })
+	equal(t, list(), "")
+	succeeds(t, "read", uri)
+	contains(t, operator.Log(), `"caller":"admin"`)
+	contains(t, list("--identity=shared"), notice, "--identity self")
+
+	editService(t, func(s *corev1.Service) { delete(s.Annotations, "mcpres.dev/logins") })
+	contains(t, list(), notice, "login.groups")
+	assistant, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: command(t, "connect")}, nil)
+	harness.Check(t, err)
+	defer assistant.Close()
+	for _, tool := range []string{"find_problems", "list_changes", "list_resources"} {
+		result, err := assistant.CallTool(t.Context(), &mcp.CallToolParams{Name: tool})
+		harness.Check(t, err)
+		contains(t, result.Content[len(result.Content)-1].(*mcp.TextContent).Text, notice)
+	}
+}
+
 func TestConnectOutlivesItsLoginWhichIsThenDenied(t *testing.T) {
 	allowLogins(t, "")
-	const age = 10 * time.Second
+	const age = 5 * time.Second
 	operator := harness.Start(t, "--kubeconfig-logins", "--max-login-age", age.String())
 	ns := harness.NewNamespace(t)
 	uri := ns.Serve("hello", hello)
@@ -131,7 +163,7 @@ rbac: {aggregate: false, extraRules: [{apiGroups: [cert-manager.io], resources: 
 			return nil
 		})
 	}
-	awaitChanges("which began at")
+	awaitChanges("No changes")
 	ns.ConfigMap("settings", "POOL_SIZE", "20")
 	awaitChanges("ConfigMap settings")
 	ns.Await("namespace-problems", v1alpha1.ReasonServing)

@@ -56,7 +56,7 @@ func TestValidateFindsWhatTheOperatorWouldRefuse(t *testing.T) {
 		"a shared URI that is not allowed":  {"--shared-uri-namespaces=", []string{declaration(shop, "uri: docs://a.b/x", text)}, 1, "may not declare shared URIs"},
 		"a namespace that is not served":    {"--namespaces bank", []string{declaration(shop, text)}, 1, "a.yaml:4: error: McpResource a: namespace shop is not served"},
 		"no namespace yet":                  {"", []string{declaration("name: a", "uri: logs://shop/x", text), declaration("name: b, namespace: shop", text)}, 0, "No errors"},
-		"nothing to check":                  {"", []string{"kind: Service"}, 1, "found no McpResource: checked 0 McpResources in 1 file, and passed over 1 other object"},
+		"nothing to check":                  {"", []string{"kind: Service"}, 1, "found no McpResource: checked 0 McpResources in 1 file, and skipped 1 other object"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			output, code := validate(t, c.flags, c.files...)
@@ -73,7 +73,7 @@ func TestValidateAcceptsTheSamplesAndWhatExposeWrites(t *testing.T) {
 		cmd := command(t, "validate", "-f", "-")
 		cmd.Stdin = bytes.NewBufferString(succeeds(t, "expose", "namespace/shop", "--dry-run=client", "-o", format))
 		out, err := cmd.CombinedOutput()
-		equal(t, string(out), "No errors: checked 8 McpResources in 1 file.\n")
+		equal(t, string(out), "No errors: checked 10 McpResources in 1 file.\n")
 		harness.Check(t, err)
 	}
 	contains(t, fails(t, "validate"), "validate takes -f")

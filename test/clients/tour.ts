@@ -45,7 +45,8 @@ export async function tour(client: Reader, subscribe: Subscribe): Promise<void> 
 
   const tools = (await client.listTools()).tools.map(({ name }) => name);
   assert.deepEqual(tools.sort(), [
-    "find_problems", "list_changes", "list_resources", "query_logs", "read_resource", "search_resources", "wait_for_change",
+    "find_problems", "list_changes", "list_objects", "list_resources", "query_logs", "query_metrics",
+    "read_resource", "search_resources", "wait_for_change",
   ]);
   const result = await client.callTool({ name: "read_resource", arguments: { uri: "test://static-text" } });
   assert.match(JSON.stringify(result), /Grüße from mcpres/);

@@ -30,7 +30,7 @@ func (h *harness) testCLI(t *testing.T) {
 		}
 	})
 
-	t.Run("with no rights but the connect role", func(t *testing.T) {
+	t.Run("with no permissions but the connect role", func(t *testing.T) {
 		h.kubectl(t, "create", "serviceaccount", "dev", "-n", h.system)
 		h.kubectl(t, "create", "rolebinding", "dev", "-n", h.system, "--role", "mcpres-connect", "--serviceaccount", h.system+":dev")
 		kubeconfig, err := clientcmd.NewDefaultClientConfigLoadingRules().Load()

@@ -40,7 +40,7 @@ spec:
   resources: {requests: {storage: 1Mi}}
 `
 
-// testDiagnosis goes from one expose to a cause and to the change before it, with the chart's rights.
+// testDiagnosis goes from one expose to a cause and to the change before it, with the chart's permissions.
 func (h *harness) testDiagnosis(t *testing.T) {
 	h.run(t, h.cli, "expose", "namespace/"+h.shop)
 	h.awaitReady(t, h.shop)

@@ -33,7 +33,7 @@ spec:
           command: [sh, -c, 'echo "fatal: %[1]s has no database" | tee /dev/termination-log; exit 3']
 `
 
-// team is a namespace, and a person who is its admin and has no other right but to log in.
+// team is a namespace, and a person who is its admin and has no other permission but to log in.
 type team struct {
 	namespace, workload, user, kubeconfig string
 	assistant                             *mcp.ClientSession
@@ -66,6 +66,7 @@ func TestTeams(t *testing.T) {
 		}
 		h.expectHidden(t, own, other)
 	}
+	t.Run("platform", func(t *testing.T) { h.testPlatform(t, payments, search) })
 	audit := h.kubectl(t, "logs", "-n", h.system, "-l", "app.kubernetes.io/name=mcpres", "--tail=-1")
 	contains(t, audit, `"decision":"allowed","caller":"ada"`, `"decision":"allowed","caller":"bob"`, `"decision":"forbidden","caller":"ada"`)
 	if strings.Contains(audit, "mcpres-client") {
@@ -82,6 +83,18 @@ func TestTeams(t *testing.T) {
 	h.run(t, h.cli, "expose", "namespace/"+payments.namespace, "--kubeconfig", payments.kubeconfig)
 	h.awaitTool(t, payments, "find_problems", nil, "Deployment "+payments.workload)
 	h.awaitReplicas(t, h.system)
+
+	// With no flag, the cluster's admin sees the namespaces that opted in.
+	contains(t, h.run(t, h.cli, "list"), "problems://"+payments.namespace, "problems://"+search.namespace)
+
+	// The opt-in bindings outlive the release, and grant nothing to one without selfService.
+	h.run(t, h.helmPath, "uninstall", "mcpres", "-n", h.system, "--wait")
+	h.install(t, chart)
+	h.kubectl(t, "get", "rolebinding", "mcpres-sources", "-n", payments.namespace)
+	for namespace, want := range map[string]string{h.shop: "yes", payments.namespace: "no"} {
+		answer, _ := h.command(h.kubectlPath, "auth", "can-i", "get", "secrets", "-n", namespace, "--as", "system:serviceaccount:"+h.system+":mcpres").Output()
+		contains(t, string(answer), want)
+	}
 }
 
 func (h *harness) newTeam(t *testing.T, workload, user string) *team {

@@ -47,6 +47,7 @@ func TestAnOutageHeals(t *testing.T) {
 		s.Declare("added", "source: {inline: {text: added}}")
 		// It lasts until the caller cannot be vouched for, and the lease has gone to another.
 		awaitText(t, s.wire, s.uri, "[503")
+		s.shortenLease()
 		other := s.start()
 		s.awaitLeader(other)
 		other.leave()
@@ -153,16 +154,16 @@ func TestADeletedSourceIsHeardOfAndSoIsItsReturn(t *testing.T) {
 	})
 }
 
-func TestRightsThatAreTakenAndGivenBackLoseNoChange(t *testing.T) {
+func TestPermissionsThatAreTakenAndGivenBackLoseNoChange(t *testing.T) {
 	t.Parallel()
-	// The API server asks about rights only when a watch begins, so an open one outlives them.
+	// The API server asks about permissions only when a watch begins, so an open one outlives them.
 	for name, interrupt := range map[string]func(*localcluster.Proxy){
 		"with the watch open": func(*localcluster.Proxy) {}, "with the watch refused": (*localcluster.Proxy).ExpireWatches,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSubscribed(t, harness.Modern)
-			giveBack := s.takeRights()
+			giveBack := s.takePermissions()
 			interrupt(s.replica.api)
 			s.set("app", "second")
 			s.hear("mcpres may not read configmaps")
@@ -175,26 +176,26 @@ func TestRightsThatAreTakenAndGivenBackLoseNoChange(t *testing.T) {
 	}
 }
 
-func TestContentEndsSoonAfterItsRightsDo(t *testing.T) {
+func TestContentEndsSoonAfterItsPermissionsDo(t *testing.T) {
 	t.Parallel()
 	s := newSubscribed(t, harness.Modern)
-	s.takeRights()
+	s.takePermissions()
 	// Nothing cuts the watch, and no edit calls for a fetch that would be refused.
 	s.hear("mcpres may not read configmaps")
 	s.Await("app", v1alpha1.ReasonForbidden)
 }
 
-// takeRights returns once the operator may not read its namespace's sources.
-func (f *fleet) takeRights() (giveBack func()) {
+// takePermissions returns once the operator may not read its namespace's sources.
+func (f *fleet) takePermissions() (giveBack func()) {
 	t := f.t
 	var binding rbacv1.RoleBinding
-	harness.Check(t, harness.Cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: f.Name, Name: f.Name + "-sources"}, &binding))
+	harness.Check(t, harness.Cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: f.Name, Name: f.Name + "-served"}, &binding))
 	harness.Check(t, harness.Cluster.Client.Delete(t.Context(), &binding))
 	operator, err := client.New(f.config, client.Options{})
 	harness.Check(t, err)
 	harness.Eventually(t, func() error {
 		if operator.List(t.Context(), &corev1.ConfigMapList{}, client.InNamespace(f.Name)) == nil {
-			return fmt.Errorf("%s still has its rights", f.Name)
+			return fmt.Errorf("%s still has its permissions", f.Name)
 		}
 		return nil
 	})

@@ -16,9 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/mcpres/mcpres/internal/peer"
+	"github.com/mcpres/mcpres/internal/notify/peer"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 	"github.com/mcpres/mcpres/test/internal/harness"
 )
@@ -235,6 +236,13 @@ func (f *fleet) leader() string {
 	}
 	name, _, _ := strings.Cut(*lease.Spec.HolderIdentity, "_")
 	return name
+}
+
+// shortenLease spares a test the wait for the lease of a leader that can no longer renew it.
+func (f *fleet) shortenLease() {
+	_, err := harness.Cluster.Clientset.CoordinationV1().Leases(f.Name).Patch(f.t.Context(), f.Name, types.MergePatchType,
+		[]byte(`{"spec": {"leaseDurationSeconds": 1}}`), metav1.PatchOptions{})
+	harness.Check(f.t, err)
 }
 
 func (f *fleet) awaitLeader(r *replica) {

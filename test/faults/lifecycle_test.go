@@ -19,6 +19,7 @@ func TestADeadLeadersWorkIsTakenUp(t *testing.T) {
 	stream := w.Listen(t, uri)
 
 	a.crash()
+	f.shortenLease()
 	f.set("app", "second")
 	f.Declare("added", "source: {inline: {text: added}}")
 	hearUntil(t, stream, w, uri, "second")

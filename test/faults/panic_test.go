@@ -32,12 +32,12 @@ func TestAPanicEndsOnlyItsRequest(t *testing.T) {
 	t.Parallel()
 	const inline, logs = "source: {inline: {text: served}}", "source: {podLogs: {name: web}}"
 	for name, c := range map[string]struct{ at, spec string }{
-		"in authentication":   {"/tokenreviews", inline},
-		"in authorization":    {"/subjectaccessreviews", inline},
-		"in a source":         {"/configmaps/app", "source: {configMap: {name: app, key: value}}"},
-		"in one of several":   {"/services/web", "source: {object: {apiVersion: v1, resource: services, selector: {matchLabels: {is: served}}}}"},
-		"in a log":            {"/log", logs},
-		"in the log's Secret": {"/secrets/used", logs},
+		"in authentication": {"/tokenreviews", inline},
+		"in authorization":  {"/subjectaccessreviews", inline},
+		"in a source":       {"/configmaps/app", "source: {configMap: {name: app, key: value}}"},
+		"in one of several": {"/services/web", "source: {object: {apiVersion: v1, resource: services, selector: {matchLabels: {is: served}}}}"},
+		"in a log":          {"/log", logs},
+		"in a watch":        {"/secrets", logs},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

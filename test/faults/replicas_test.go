@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mcpres/mcpres/internal/peer"
+	"github.com/mcpres/mcpres/internal/notify/peer"
 	"github.com/mcpres/mcpres/test/internal/harness"
 )
 
@@ -136,7 +136,7 @@ func TestOnlyReplicasMayAskReplicas(t *testing.T) {
 		var err error
 		w.Token, err = harness.Cluster.Token(t.Context(), f.Name, c.account, c.audience)
 		harness.Check(t, err)
-		expectStatus(t, c.account+" for "+c.audience, w.Do(t, http.MethodPost, nil, []byte("{}")), c.want)
+		expectStatus(t, c.account+" for "+c.audience, w.Do(t, http.MethodPost, nil, []byte("[]")), c.want)
 	}
 }
 

@@ -44,7 +44,9 @@ func TestTheToolsOfAnInvestigationShowOnlyWhatTheCallerMayRead(t *testing.T) {
 	c := o.Connect(t, harness.Modern)
 
 	problems := awaitTool(t, c, "find_problems", nil, "OOMKilled")
-	contains(t, problems, "Cluster: prod. Now: ", "Critical: ["+ns.Name+"] ", "problems://"+calm.Name+": No problems.")
+	contains(t, problems, "Cluster: prod. Now: ", "Critical: ["+ns.Name+"] ", "\nChecked ")
+	lacks(t, problems, "["+calm.Name+"]")
+	contains(t, awaitTool(t, c, "find_problems", args{"namespace": calm.Name}, "No problems."), "1 namespace ("+calm.Name+")")
 	found := awaitTool(t, c, "search_resources", args{"query": "OOM"}, "problems://"+ns.Name+":")
 	contains(t, found, "fraud", "Left out: 1 workload view,")
 	lacks(t, found, "HTTP or SQL")
@@ -55,7 +57,7 @@ func TestTheToolsOfAnInvestigationShowOnlyWhatTheCallerMayRead(t *testing.T) {
 		size++
 		ns.ConfigMap("settings", "POOL_SIZE", strconv.Itoa(size))
 		text := succeeds(t, c, "list_changes", args{"namespace": ns.Name, "name": "settings", "since": "1h"})
-		if !regexp.MustCompile(`(?s)\n\S+Z:?\s+ConfigMap settings.*POOL_SIZE.* -> .*\nchanges://`).MatchString(text) {
+		if !regexp.MustCompile(`(?s)\n\S+Z:?\s+ConfigMap settings.*POOL_SIZE.* -> .*\nChecked 1 namespace`).MatchString(text) {
 			return fmt.Errorf("no change in %s", text)
 		}
 		return nil
@@ -68,7 +70,7 @@ func TestTheToolsOfAnInvestigationShowOnlyWhatTheCallerMayRead(t *testing.T) {
 	harness.Check(t, err)
 	for _, tool := range []string{"find_problems", "list_changes"} {
 		text := succeeds(t, stranger, tool, nil)
-		contains(t, text, "Nothing was looked at")
+		contains(t, text, "Nothing was checked")
 		lacks(t, text, ns.Name)
 	}
 	if text, isError := stranger.Tool("query_logs", args{"uri": logs}); !isError || !strings.Contains(text, "Resource not found") {

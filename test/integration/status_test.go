@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
-	"github.com/mcpres/mcpres/internal/volume"
 	"github.com/mcpres/mcpres/test/internal/harness"
 )
 
@@ -45,7 +45,7 @@ func TestEachFaultIsAConditionThatNamesItsCause(t *testing.T) {
 		{unserved, "title: x" + text, accepted, v1alpha1.ReasonNamespaceNotServed, "--namespaces"},
 		{ns, "uri: 'd://N" + other.Name[1:] + "/x'" + text, accepted, v1alpha1.ReasonURINotOwned, "belong to namespace " + other.Name},
 		{other, "uri: 'system://clock'" + text, accepted, v1alpha1.ReasonURINotOwned, "--shared-uri-namespaces"},
-		{ns, "uri: '" + good + "/'" + text, accepted, v1alpha1.ReasonURIConflict, "McpResource good holds"},
+		{ns, "uri: '" + good + "/'" + text, accepted, v1alpha1.ReasonURIConflict, "McpResource good already serves"},
 		{ns, "source: {configMap: {name: nowhere}}", resolved, v1alpha1.ReasonSourceNotFound, `ConfigMap "nowhere"`},
 		{ns, "source: {secret: {name: nowhere}}", resolved, v1alpha1.ReasonSourceNotFound, `Secret "nowhere"`},
 		{ns, "source: {configMap: {name: app, key: b}}", resolved, v1alpha1.ReasonKeyNotFound, `no key "b"`},

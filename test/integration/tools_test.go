@@ -49,7 +49,7 @@ func TestTheToolsAreSmallAndReadOnly(t *testing.T) {
 			}
 		}
 		encoded, _ := json.Marshal(list.Tools)
-		if fmt.Sprint(names) != "[find_problems list_changes list_resources query_logs read_resource search_resources wait_for_change]" || len(encoded) >= 7<<10 {
+		if fmt.Sprint(names) != "[find_problems list_changes list_objects list_resources query_logs query_metrics read_resource search_resources wait_for_change]" || len(encoded) >= 9<<10 {
 			t.Errorf("%v in %d bytes", names, len(encoded))
 		}
 	})
@@ -90,7 +90,7 @@ func TestReadToolShowsTheLinesAskedForAndExplainsMistakes(t *testing.T) {
 			"there are 4 lines. Use 1 to 4":     {"uri": notes, "start_line": 5},
 			"counts from 1":                     {"uri": notes, "start_line": 0},
 			"comes before start_line":           {"uri": notes, "start_line": 3, "end_line": 2},
-			"no RE2 expression":                 {"uri": notes, "grep": "("},
+			"not a valid RE2":                   {"uri": notes, "grep": "("},
 			"start_line must be a whole number": {"uri": notes, "start_line": "two"},
 		} {
 			if got, isError := c.Tool("read_resource", arguments); !isError || !strings.Contains(got, want) {
@@ -177,7 +177,7 @@ func TestSearchToolSaysWhatItFoundAndLeftOut(t *testing.T) {
 		c := o.Connect(t, era)
 		got := succeeds(t, c, "search_resources", args{"query": "timeout"})
 		contains(t, got, ns.Expand("config://NS/a:2: TimeOut: 5s"), ns.Expand("logs://NS/web:3: upstream timeout"), ns.Expand("config://NS/noisy: 30 more"),
-			"52 matching lines in 4 resources", "1 HTTP or SQL resource", "1 template", "1 resource that could not be read")
+			"52 matching lines in 4 resources", "1 HTTP, SQL or metrics resource", "1 template", "1 resource that could not be read")
 		lacks(t, got, "hidden")
 		contains(t, succeeds(t, c, "search_resources", args{"query": "(ÉTÉ"}), "1 matching line ")
 		if _, isError := c.Tool("search_resources", args{"query": " "}); !isError {

@@ -25,7 +25,7 @@ type account struct {
 	name, user, token string
 }
 
-// account returns one with no rights.
+// account returns one with no permissions.
 func (s *site) account(t *testing.T, name string) account {
 	t.Helper()
 	token, err := harness.Cluster.Token(t.Context(), s.Name, name, "mcpres")

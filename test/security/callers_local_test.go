@@ -13,13 +13,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/operator"
 	"github.com/mcpres/mcpres/test/internal/harness"
 )
 
 // With --local the caller wrote the McpResources, so only what comes from the cluster can be kept from
-// them. Their own rights on the sources decide, and a right to the operator's content does not count.
+// them. Their own permissions on the sources decide, and a permission to the operator's content does not count.
 func TestEachLocalCallerAgainstEachMethod(t *testing.T) {
 	t.Parallel()
 	subjects := map[string]harness.Namespace{"first": harness.NewNamespace(t), "foreign": harness.NewNamespace(t)}
@@ -38,7 +38,7 @@ func TestEachLocalCallerAgainstEachMethod(t *testing.T) {
 		{"one-namespace", "", "configmaps", []string{"first"}, []string{"first"}},
 		{"both-namespaces", "", "configmaps", []string{"first", "foreign"}, []string{"first", "foreign"}},
 		{"content-only", "mcpres.dev", "mcpresources/content", []string{"first", "foreign"}, nil},
-		{"no-rights", "", "", nil, nil},
+		{"no-permissions", "", "", nil, nil},
 	} {
 		t.Run(caller.name, func(t *testing.T) {
 			user := "local-" + caller.name
@@ -86,7 +86,7 @@ func mayRead(t *testing.T, ns harness.Namespace, user, group, resource string) {
 	awaitReview(t, user, authzv1.ResourceAttributes{Verb: "get", Group: group, Resource: resource, Subresource: subresource, Namespace: ns.Name}, true)
 }
 
-// startLocal returns a client whose requests a Local answers, with the rights of user.
+// startLocal returns a client whose requests a Local answers, with the permissions of user.
 func startLocal(t *testing.T, user string, resources []*v1alpha1.McpResource) *http.Client {
 	t.Helper()
 	config := rest.CopyConfig(harness.Cluster.Config)

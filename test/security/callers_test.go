@@ -100,15 +100,15 @@ func TestEachCallerAgainstEachMethod(t *testing.T) {
 	// Without limits, since most of these requests fail to authenticate.
 	s := start(t, append(forTeams(t), "--rate-limit=0", "--namespaces="+elsewhere.Name)...)
 	other := &site{Namespace: elsewhere, Operator: s.Operator, client: s.client}
-	joined, left := s.optIn(t), s.optIn(t)
+	member, left := s.optIn(t), s.optIn(t)
 	oneName, oneNamespace, revoked := s.reader(t, "one-name", "first", "first-pages"), s.reader(t, "one-namespace"), s.reader(t, "revoked")
 	subjects := map[string]string{
 		"first": s.subject(t, "first"), "second": s.subject(t, "second"), "foreign": other.subject(t, "foreign"),
-		"joined": joined.subject(t, "joined"), optedOut: left.subject(t, optedOut),
+		"member": member.subject(t, "member"), optedOut: left.subject(t, optedOut),
 	}
 	byName, byGroup, deleted := logIn(t, "ada"), logIn(t, "bob", "payments"), logIn(t, "ada")
 	s.grant(t, "ada", "User", "ada")
-	joined.grant(t, "payments", "Group", "payments")
+	member.grant(t, "payments", "Group", "payments")
 	left.grant(t, "payments", "Group", "payments")
 	served(t, read(t, s.as(harness.Modern, byGroup.token), subjects[optedOut]))
 	served(t, read(t, s.as(harness.Modern, deleted.token), subjects["first"]))
@@ -152,8 +152,8 @@ func TestEachCallerAgainstEachMethod(t *testing.T) {
 		account
 		reads string
 	}{
-		{oneName, "first"}, {oneNamespace, "first second"}, {revoked, ""}, {s.account(t, "no-rights"), ""},
-		{byName, "first second"}, {byGroup, "joined"}, {logIn(t, "stranger"), ""},
+		{oneName, "first"}, {oneNamespace, "first second"}, {revoked, ""}, {s.account(t, "no-permissions"), ""},
+		{byName, "first second"}, {byGroup, "member"}, {logIn(t, "stranger"), ""},
 	} {
 		t.Run(caller.name, func(t *testing.T) {
 			harness.EachEra(t, func(t *testing.T, era string) {

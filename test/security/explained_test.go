@@ -21,7 +21,7 @@ func TestTheLogSaysWhyAnOIDCTokenWasRefused(t *testing.T) {
 		"--oidc-username-claim":                                   i.token(t, object{"sub": nil}),
 		"--oidc-groups-claim":                                     i.token(t, object{"groups": []int{1}}),
 		"signature":                                               newKey(t).sign(i.claims(t, nil)),
-		"it is no JWT":                                            "planted-opaque-token",
+		"it is not a JWT":                                         "planted-opaque-token",
 	} {
 		refused(t, read(t, s.as(harness.Modern, token), uri), http.StatusUnauthorized, "the token is invalid")
 		if !strings.Contains(s.Log(), want) {

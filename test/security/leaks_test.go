@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -40,11 +41,11 @@ func TestNoCanaryGetsOut(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: lease},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: lease}, subjects: [{kind: ServiceAccount, namespace: mcpres-system, name: mcpres}]}`)
-	s := &site{Namespace: p.Namespace, client: newClient(t, &http.Transport{}), Operator: harness.Start(t, i.flags(
+	s := &site{Namespace: p.Namespace, client: newClient(t, &http.Transport{}), Operator: harness.Start(t, i.flags(append(p.flags,
 		"--namespaces="+p.Name, "--volume=*/files="+p.volume, "--egress=*=127.0.0.1", "--rate-limit=0", "--log-level=debug",
 		// The lease's name takes the control into the log and the metrics.
 		"--leader-elect", "--leader-election-id="+p.control, "--leader-election-namespace="+p.Name,
-	)...)}
+	)...)...)}
 	s.grant(t, "alice", "User", "oidc:alice")
 	for _, probe := range p.probes {
 		p.Await(probe.name, probe.reason)
@@ -58,6 +59,7 @@ func TestNoCanaryGetsOut(t *testing.T) {
 	out.readAll(t, p, wires)
 	out.listen(t, p, wires)
 	out.diagnose(t, p, wires[0])
+	out.queryMetrics(t, p, wires[0])
 	out.readAll(t, p, wires)
 	for _, w := range wires {
 		out.browse(t, p, w)
@@ -68,7 +70,7 @@ func TestNoCanaryGetsOut(t *testing.T) {
 
 	for _, kind := range []string{
 		"reads", "errors", "resources/list", "resources/templates/list", "completions", "notifications", "list_resources", "read_resource",
-		"search_resources", "wait_for_change", "find_problems", "list_changes", "query_logs", "stored history", "status", "Events", "log", "audit", "metrics",
+		"search_resources", "wait_for_change", "find_problems", "list_changes", "query_logs", "query_metrics", "stored history", "status", "Events", "log", "audit", "metrics",
 	} {
 		slices.Sort(out[kind])
 		found := p.find(strings.Join(slices.Compact(out[kind]), "\n"))
@@ -141,6 +143,8 @@ func (o outputs) browse(t *testing.T, p *plot, w *harness.Wire) {
 	}
 }
 
+var noMatch = regexp.MustCompile(`(?:"|\\n)0 matching lines`)
+
 // guess asks for the start of each canary, too short to count as a leak if it is echoed. Only the
 // control may be confirmed.
 func (o outputs) guess(t *testing.T, p *plot, w *harness.Wire) {
@@ -151,7 +155,7 @@ func (o outputs) guess(t *testing.T, p *plot, w *harness.Wire) {
 		}
 	}
 	for _, guess := range guesses {
-		if body := o.add("search_resources", tool(t, w, "search_resources", object{"query": guess})).Body; !strings.Contains(body, `"0 matching lines`) {
+		if body := o.add("search_resources", tool(t, w, "search_resources", object{"query": guess})).Body; !noMatch.MatchString(body) {
 			t.Errorf("a search confirms a guess: %s", body)
 		}
 	}

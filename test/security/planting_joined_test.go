@@ -28,7 +28,7 @@ func (p *plot) failingSpec(which string) string {
   command: [run, %s, --password, %s],
   readinessProbe: {httpGet: {port: 80, httpHeaders: [{name: Authorization, value: Bearer 1%s}]}},
   livenessProbe: {exec: {command: [redis-cli, -a, %s, ping]}}}]}`,
-		p.control+":"+which, p.plant(which+" telling env value"), p.plant(which+" opaque env value"), p.plant(which+" address in env"),
+		p.control+":"+which, p.plant(which+" sensitive env value"), p.plant(which+" opaque env value"), p.plant(which+" address in env"),
 		p.values["a failing pod's Secret"], p.values["a failing pod's Secret"], p.plant(which+" argument"), p.plant(which+" probe header"), p.plant(which+" probe argument"))
 }
 
@@ -71,7 +71,7 @@ func plantChanges(p *plot) {
 	write := func(which string) {
 		p.kubectlApply(&corev1.Secret{}, "rotating", fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: rotating}, stringData: {a: %s, %s: b}}`,
 			p.plant(which+" rotating Secret"), p.control))
-		p.ConfigMap("edited", "app.yaml", p.document(which+" file's"), "API_TOKEN", p.plant(which+" telling key"), "NOTE", p.control+" "+which)
+		p.ConfigMap("edited", "app.yaml", p.document(which+" file's"), "API_TOKEN", p.plant(which+" sensitive key"), "NOTE", p.control+" "+which)
 		p.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: edited}, spec: {selector: {matchLabels: {app: edited}},
   template: {metadata: {labels: {app: edited}}, spec: ` + p.failingSpec(which) + `}}}`)
 	}

@@ -35,6 +35,8 @@ type plot struct {
 	control string
 	volume  string
 	probes  []probe
+	// flags are those that the planters need of the operator.
+	flags []string
 	// changes make a URI's content change, with new canaries.
 	changes map[string]func()
 }
@@ -88,10 +90,10 @@ func (p *plot) privateKey(where string) string {
 	return "-----BEGIN PRIVATE KEY-----\n" + line("1") + "\n" + line("2") + "\n-----END PRIVATE KEY-----"
 }
 
-var planters = []func(*plot){plantConfigMap, plantSecret, plantPodLogs, plantObject, plantEvents, plantInline, plantFile, plantHTTP, plantSQL, plantFailure, plantChanges}
+var planters = []func(*plot){plantConfigMap, plantSecret, plantPodLogs, plantObject, plantEvents, plantInline, plantFile, plantHTTP, plantSQL, plantFailure, plantChanges, plantMetrics, plantSymptoms}
 
 func plantConfigMap(p *plot) {
-	p.ConfigMap("app", "app.yaml", p.document("a ConfigMap's"), "DB_PASSWORD", p.plant("a ConfigMap's telling key"))
+	p.ConfigMap("app", "app.yaml", p.document("a ConfigMap's"), "DB_PASSWORD", p.plant("a ConfigMap's sensitive key"))
 	uri := p.serves("key", "source: {configMap: {name: app, key: app.yaml}}")
 	p.changes[uri] = func() { p.ConfigMap("app", "app.yaml", p.document("a changed ConfigMap's")+"changed: true\n") }
 	p.serves("keys", "source: {configMap: {name: app}}")
@@ -287,7 +289,7 @@ func plantSQL(p *plot) {
 	p.t.Cleanup(func() { harness.Check(p.t, server.Stop()) })
 	table := func(where string) string {
 		return fmt.Sprintf("CREATE TABLE users (note text, password text, other text); INSERT INTO users VALUES ('%s', '%s', '%s');",
-			p.document(where+" cell's"), p.plant(where+" telling column"), p.plant(where+" column that is not selected"))
+			p.document(where+" cell's"), p.plant(where+" sensitive column"), p.plant(where+" column that is not selected"))
 	}
 	db, err := server.NewDatabase(p.t.Context(), table("a PostgreSQL"))
 	harness.Check(p.t, err)

@@ -122,7 +122,7 @@ func TestAnOutageIsNeitherUnauthorizedNorNotFound(t *testing.T) {
 	unseen := s.reader(t, "unseen")
 
 	proxy.Refuse()
-	refused(t, read(t, s.as(harness.Modern, unseen.token), uri), http.StatusServiceUnavailable, "cannot be asked")
+	refused(t, read(t, s.as(harness.Modern, unseen.token), uri), http.StatusServiceUnavailable, "cannot be checked")
 	time.Sleep(promised)
 	for _, w := range wires {
 		for _, m := range methods {
@@ -130,8 +130,8 @@ func TestAnOutageIsNeitherUnauthorizedNorNotFound(t *testing.T) {
 				continue
 			}
 			t.Run(m.name, func(t *testing.T) {
-				refused(t, m.ask(t, w, uri), http.StatusServiceUnavailable, "cannot be asked")
-				refused(t, m.ask(t, w, uri+"-absent"), http.StatusServiceUnavailable, "cannot be asked")
+				refused(t, m.ask(t, w, uri), http.StatusServiceUnavailable, "cannot be checked")
+				refused(t, m.ask(t, w, uri+"-absent"), http.StatusServiceUnavailable, "cannot be checked")
 			})
 		}
 	}
@@ -147,7 +147,7 @@ func TestAnOutageIsNeitherUnauthorizedNorNotFound(t *testing.T) {
 func TestAListOfThousandsNeedsFewReviews(t *testing.T) {
 	const count = 2000
 	s, proxy := startProxied(t)
-	callers := map[account]int{s.reader(t, "one-namespace"): count, s.reader(t, "one-name", "r7"): 1, s.account(t, "no-rights"): 0}
+	callers := map[account]int{s.reader(t, "one-namespace"): count, s.reader(t, "one-name", "r7"): 1, s.account(t, "no-permissions"): 0}
 	var creating errgroup.Group
 	creating.SetLimit(16)
 	for i := range count {

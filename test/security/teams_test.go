@@ -17,13 +17,13 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/mcpres/mcpres/internal/login"
+	"github.com/mcpres/mcpres/internal/access/login"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 	"github.com/mcpres/mcpres/test/internal/harness"
 )
 
-// installTeams adds the rights for logins and self-service to the harness's operator. That keeps its
-// rights on every source, so an opt-out must work without the API server's help.
+// installTeams adds the permissions for logins and self-service to the harness's operator. That keeps its
+// permissions on every source, so an opt-out must work without the API server's help.
 var installTeams = sync.OnceValue(func() error {
 	_, err := harness.Cluster.InstallChart(context.Background(), localcluster.Release{Name: "teams", Values: `
 selfService: true

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/manifest"
+	"github.com/mcpres/mcpres/internal/cli/manifest"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 )
 

@@ -34,6 +34,9 @@ fill in, so that a kustomization can move the rendered manifests.
 - --max-sessions={{ int64 .Values.limits.sessions }}
 - --max-streams={{ int64 .Values.limits.streams }}
 - --max-subscriptions={{ int64 .Values.limits.subscriptions }}
+{{- with .Values.limits.queries }}
+- --max-queries={{ int64 . }}
+{{- end }}
 - --cache-size={{ .Values.cacheSize }}
 - --stream-keep-alive={{ .Values.streamKeepAlive }}
 - --log-level={{ .Values.logLevel }}
@@ -45,7 +48,7 @@ fill in, so that a kustomization can move the rendered manifests.
 - --tls-ca-file=/var/run/mcpres/tls/{{ . }}
 {{- end }}
 {{- end }}
-{{- $optional := dict "cluster-name" .Values.clusterName "public-url" .Values.publicURL "allowed-origins" (join "," .Values.allowedOrigins) "allowed-hosts" (join "," .Values.allowedHosts) }}
+{{- $optional := dict "auto-expose-selector" (.Values.autoExpose).namespaceSelector "cluster-name" .Values.clusterName "public-url" .Values.publicURL "allowed-origins" (join "," .Values.allowedOrigins) "allowed-hosts" (join "," .Values.allowedHosts) }}
 {{- with .Values.auth.oidc }}
 {{- if .issuerURL }}
 {{- $optional = merge $optional (dict
@@ -57,6 +60,23 @@ fill in, so that a kustomization can move the rendered manifests.
   "oidc-groups-prefix" .groupsPrefix
   "oidc-scopes" (join "," .scopes)
   "oidc-ca-file" (and .caConfigMap "/var/run/mcpres/oidc/ca.crt")) }}
+{{- end }}
+{{- end }}
+{{- if (.Values.prometheus).url }}
+{{- with .Values.prometheus }}
+{{- $optional = merge $optional (dict
+  "prometheus-url" .url
+  "prometheus-namespace-label" .namespaceLabel
+  "prometheus-username" .username
+  "prometheus-password-file" (and .username "/var/run/mcpres/prometheus/password")
+  "prometheus-token-file" (and (not .username) .credentialsSecret "/var/run/mcpres/prometheus/token")
+  "prometheus-ca-file" (and .caConfigMap "/var/run/mcpres/prometheus-ca/ca.crt")) }}
+{{- range $name, $value := .headers }}
+- {{ printf "--prometheus-header=%s=%s" $name $value | quote }}
+{{- end }}
+{{- range $name, $value := .labels }}
+- {{ printf "--prometheus-label=%s=%s" $name $value | quote }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- range $flag, $value := $optional }}

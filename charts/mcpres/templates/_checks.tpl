@@ -30,6 +30,9 @@
 {{- if and $values.tls.certManager.enabled (not (and $values.tls.enabled $values.tls.certManager.issuerRef.name)) -}}
   {{- fail "tls.certManager.enabled needs tls.enabled and tls.certManager.issuerRef.name" -}}
 {{- end -}}
+{{- if and ($values.prometheus).username (not $values.prometheus.credentialsSecret) -}}
+  {{- fail "prometheus.username needs prometheus.credentialsSecret" -}}
+{{- end -}}
 {{- if and $values.ingress.enabled (not $values.ingress.host) -}}
   {{- fail "ingress.enabled needs ingress.host" -}}
 {{- end -}}

@@ -82,12 +82,32 @@ subjects:
 {{- end }}
 {{- end -}}
 
-{{- define "mcpres.extraRules" -}}
-{{- range .Values.rbac.extraRules }}
+{{/* Takes a list of RBAC rules. One with no verbs gets read access. */}}
+{{- define "mcpres.readRules" -}}
+{{- range . }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}
     verbs: {{ .verbs | default (list "get" "list" "watch") | toJson }}
 {{- end }}
+{{- end -}}
+
+{{/* A role that a namespace binds to opt in. It takes the root, the end of the name, and the rules. */}}
+{{- define "mcpres.optInRole" -}}
+{{- $root := first . }}
+{{- $rules := last . -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "mcpres.clusterMetadata" (list $root (index . 1)) | nindent 2 }}
+rules:
+  {{- if and $root.Values.selfService $rules }}
+  {{- include "mcpres.readRules" $rules }}
+  {{- else }}
+  # There is no such resource. A role with no rules could be bound in advance by anyone who may create RoleBindings.
+  - apiGroups: [mcpres.dev]
+    resources: [disabled]
+    verbs: [get]
+  {{- end }}
 {{- end -}}
 
 {{/* The served namespaces, comma-separated. */}}

@@ -1,11 +1,11 @@
 {{- if .Values.admissionPolicy.enabled }}
-{{- $rights := .Files.Get "files/rights.yaml" | fromYaml }}
-{{- /* A policy can pay for 28 authorizer checks, so a longer list of rights is shared among several. */}}
+{{- $permissions := .Files.Get "files/permissions.yaml" | fromYaml }}
+{{- /* A policy's CEL cost limit allows 28 authorizer checks, so a longer list of permissions is split among several policies. */}}
 {{- $share := 24 }}
-{{- range $number, $first := untilStep 0 (int $rights.mostRights) $share }}
+{{- range $number, $first := untilStep 0 (int $permissions.mostPermissions) $share }}
 {{- $suffix := eq $number 0 | ternary "-authors" (printf "-authors-%d" (add1 $number)) }}
 ---
-# The operator can read more than most authors. This keeps it from doing so on their behalf.
+# The operator can read more than most authors. This policy stops an author from publishing what they cannot read.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -23,34 +23,34 @@ spec:
     - name: new-spec
       expression: request.operation == 'CREATE' || object.spec != oldObject.spec
   variables:
-    # The rights that the author needs, each as [verb, group, resource, subresource, name].
-    - name: rights
+    # The permissions that the author needs, each as [verb, group, resource, subresource, name].
+    - name: permissions
       expression: |-
-        {{- range $kind, $list := $rights.authors }}
+        {{- range $kind, $list := $permissions.authors }}
         has(object.spec.source.{{ $kind }}) ?
           {{- $list | nindent 10 }} :
         {{- end }}
         []
     - name: refusals
       expression: >-
-        variables.rights.map(right,
-        'you may publish only what you can read yourself, and in namespace ' + request.namespace + ' you may not ' +
-        right[0] + ' ' + right[2] +
-        (right[1] == '' ? '' : '.' + right[1]) +
-        (right[3] == '' ? '' : '/' + right[3]) +
-        (right[4] == '' ? '' : ' named ' + right[4]))
+        variables.permissions.map(permission,
+        'you may publish only what you can read yourself, and in namespace ' + request.namespace + ' you lack permission to ' +
+        permission[0] + ' ' + permission[2] +
+        (permission[1] == '' ? '' : '.' + permission[1]) +
+        (permission[3] == '' ? '' : '/' + permission[3]) +
+        (permission[4] == '' ? '' : ' named ' + permission[4]))
   validations:
-    # A newer CRD may have a kind of source that is not checked here, or one that needs more rights.
+    # A newer CRD may have a kind of source that is not checked here, or one that needs more permissions.
     - expression: >-
-        object.spec.source.all(kind, kind in {{ keys $rights.authors | sortAlpha | toJson }}) &&
-        size(variables.rights) <= {{ int $rights.mostRights }}
+        object.spec.source.all(kind, kind in {{ keys $permissions.authors | sortAlpha | toJson }}) &&
+        size(variables.permissions) <= {{ int $permissions.mostPermissions }}
       reason: Forbidden
-      message: this policy does not know the kind of source; upgrade the mcpres chart
-    # A message cannot ask the authorizer, so each right has a rule of its own.
-    {{- range $i := untilStep $first (min (add $first $share) $rights.mostRights | int) 1 }}
+      message: this admission policy is older than the McpResource CRD and cannot check this source; upgrade the mcpres chart
+    # A message cannot ask the authorizer, so each permission has a rule of its own.
+    {{- range $i := untilStep $first (min (add $first $share) $permissions.mostPermissions | int) 1 }}
     - expression: >-
-        size(variables.rights) <= {{ $i }} || [variables.rights[{{ $i }}]].all(right, authorizer.group(right[1]).resource(right[2])
-        .subresource(right[3]).namespace(request.namespace).name(right[4]).check(right[0]).allowed())
+        size(variables.permissions) <= {{ $i }} || [variables.permissions[{{ $i }}]].all(permission, authorizer.group(permission[1]).resource(permission[2])
+        .subresource(permission[3]).namespace(request.namespace).name(permission[4]).check(permission[0]).allowed())
       reason: Forbidden
       messageExpression: variables.refusals[{{ $i }}]
     {{- end }}

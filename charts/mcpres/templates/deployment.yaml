@@ -1,5 +1,7 @@
 {{- include "mcpres.checks" . -}}
 {{- $oidcCA := and .Values.auth.oidc.issuerURL .Values.auth.oidc.caConfigMap -}}
+{{- $prometheusSecret := and (.Values.prometheus).url .Values.prometheus.credentialsSecret -}}
+{{- $prometheusCA := and (.Values.prometheus).url .Values.prometheus.caConfigMap -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -98,6 +100,16 @@ spec:
               mountPath: /var/run/mcpres/oidc
               readOnly: true
             {{- end }}
+            {{- if $prometheusSecret }}
+            - name: prometheus
+              mountPath: /var/run/mcpres/prometheus
+              readOnly: true
+            {{- end }}
+            {{- if $prometheusCA }}
+            - name: prometheus-ca
+              mountPath: /var/run/mcpres/prometheus-ca
+              readOnly: true
+            {{- end }}
             {{- /* By index, because two namespaces may know different volumes by one name. */}}
             {{- range $index, $volume := .Values.volumes }}
             - name: granted-{{ $index }}
@@ -122,6 +134,16 @@ spec:
         {{- end }}
         {{- with $oidcCA }}
         - name: oidc-ca
+          configMap:
+            name: {{ quote . }}
+        {{- end }}
+        {{- with $prometheusSecret }}
+        - name: prometheus
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
+        {{- with $prometheusCA }}
+        - name: prometheus-ca
           configMap:
             name: {{ quote . }}
         {{- end }}

@@ -24,7 +24,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: No replica of mcpres holds the lease.
-            description: Reads go on, but the status of McpResources is not written. Check the operator's right to update its Lease.
+            description: Reads go on, but the status of McpResources is not written. Check the operator's permission to update its Lease.
         - alert: McpresUnavailable
           expr: sum(rate(mcpres_refusals_total{ {{- $job }}, reason="unavailable"}[5m])) > 0
           for: 10m

@@ -1,6 +1,6 @@
 {{- if .Values.client.enabled }}
 {{- $name := include "mcpres.fullname" . }}
-# The account as which the CLI reads. It has no other right.
+# The account as which the CLI reads. It has no other permission.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -1,6 +1,6 @@
 {{- if include "mcpres.logins" . }}
 {{- $name := include "mcpres.fullname" . }}
-# What a person needs to read under their own name. Neither role gives a right to any content.
+# What a person needs to read under their own name. Neither role grants access to any content.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

@@ -1,6 +1,6 @@
 {{- $name := include "mcpres.fullname" . }}
 {{- $account := include "mcpres.serviceAccountName" . }}
-{{- $rights := .Files.Get "files/rights.yaml" | fromYaml }}
+{{- $permissions := .Files.Get "files/permissions.yaml" | fromYaml }}
 {{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
@@ -15,7 +15,7 @@ metadata:
   {{- end }}
 {{- end }}
 ---
-# What the operator may do everywhere. No source is among it.
+# The operator's cluster-wide permissions. None of them reads a source.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -47,8 +47,17 @@ rules:
     resourceNames: [{{ $name }}-sources]
     verbs: [list, watch]
   {{- end }}
+  {{- if (.Values.autoExpose).namespaceSelector }}
+  # For autoExpose. It can never change an McpResource, and an admission policy confines it to its own.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [mcpres.dev]
+    resources: [mcpresources]
+    verbs: [create, delete]
+  {{- end }}
   {{- if include "mcpres.logins" . }}
-  # To look logins up, and to deny those that have expired. It can decide on no other signer's requests.
+  # To verify logins, and to deny those that have expired. It cannot approve or deny other signers' requests.
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests]
     verbs: [get, list, watch]
@@ -73,67 +82,89 @@ subjects:
   - kind: ServiceAccount
     name: {{ $account }}
     namespace: {{ .Release.Namespace | quote }}
+{{- /* The gate needs its Roles too, to learn which McpResources are granted by name. */}}
+{{- $sources := $permissions.operator }}
+{{- $usage := list (dict "apiGroups" (list "metrics.k8s.io") "resources" (list "pods") "verbs" (list "list")) }}
+{{- $extra := .Values.rbac.extraRules | default list }}
 ---
-# What the operator may read in the served namespaces.
+# What the operator may read in the namespaces of the value `namespaces`. Only the release binds this role.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  {{- include "mcpres.clusterMetadata" (list . "-sources") | nindent 2 }}
+  {{- include "mcpres.clusterMetadata" (list . "-served") | nindent 2 }}
 rules:
-  {{- range $rights.operator }}
-  - apiGroups: {{ toJson .apiGroups }}
-    resources: [{{ join ", " .resources }}]
-    verbs: [{{ join ", " .verbs }}]
-  {{- end }}
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles]
-    verbs: [list, watch]
-  {{- if not .Values.selfService }}
-  {{- include "mcpres.extraRules" . }}
-  {{- end }}
-{{- include "mcpres.servedBindings" (dict "root" . "binding" "-sources" "role" "-sources" "account" $account) }}
+  {{- include "mcpres.readRules" (concat $sources $usage $permissions.wellKnown $extra) }}
+{{- include "mcpres.servedBindings" (dict "root" . "binding" "-served" "role" "-served" "account" $account) }}
+{{- /*
+The roles that a namespace binds to opt in. There are three, because you can bind a role only if you hold all
+of its permissions, and a namespace's admin may lack those of the last two.
+
+Those bindings outlive the release, so without selfService the roles grant nothing. They are still rendered,
+because `kubectl apply` would not delete them.
+
+Helm applies a List last. So in an upgrade, running replicas get the bindings above before these roles are emptied.
+*/}}
+{{- range $suffix, $rules := dict "-sources" $sources "-usage" $usage "-extra" $extra }}
 ---
-# Apart from the role above, which a namespace's admin could not bind if it held a right that they lack.
-# They lack this one on a cluster that has no metrics API.
+# A namespace binds this role to opt in. It grants nothing unless selfService is on.
+{{- $role := include "mcpres.optInRole" (list $ $suffix $rules) }}
+{{- if $.Release.IsUpgrade }}
+apiVersion: v1
+kind: List
+items:
+  - {{ $role | indent 4 | trim }}
+{{- else }}
+{{ $role }}
+{{- end }}
+{{- end }}
+{{- range $rule := .Values.selfService | not | ternary list $permissions.wellKnown }}
+{{- range $rule.resources }}
+---
+# A namespace that has opted in binds this role to add one well-known custom resource.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  {{- include "mcpres.clusterMetadata" (list . "-usage") | nindent 2 }}
+  {{- include "mcpres.clusterMetadata" (list $ (print "-custom-" .)) | nindent 2 }}
 rules:
-  - apiGroups: [metrics.k8s.io]
-    resources: [pods]
-    verbs: [list]
-{{- include "mcpres.servedBindings" (dict "root" . "binding" "-usage" "role" "-usage" "account" $account) }}
-{{- if and .Values.selfService .Values.rbac.extraRules }}
----
-# Apart for the same reason.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  {{- include "mcpres.clusterMetadata" (list . "-extra") | nindent 2 }}
-rules:
-  {{- include "mcpres.extraRules" . }}
-{{- include "mcpres.servedBindings" (dict "root" . "binding" "-extra" "role" "-extra" "account" $account) }}
+  {{- include "mcpres.readRules" (list (dict "apiGroups" $rule.apiGroups "resources" (list .) "verbs" $rule.verbs)) }}
+{{- end }}
 {{- end }}
 {{- with .Values.clusterScoped }}
 ---
-# The cluster-scoped kinds that are granted to some namespace. The operator keeps them from the others.
+# The cluster-scoped kinds that are granted to some namespace. The operator serves them only to those namespaces.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   {{- include "mcpres.clusterMetadata" (list $ "-cluster-scoped") | nindent 2 }}
 rules:
   {{- $groups := dict }}
-  {{- range . }}
+  {{- $platform := dict }}
+  {{- range $grant := . }}
   {{- range .resources }}
   {{- $parts := splitn "." 2 . }}
-  {{- $groups = merge $groups (eq . "*" | ternary $rights.clusterScoped (dict . ($parts._1 | default (get $rights.clusterScoped .)))) }}
+  {{- $granted := eq . "*" | ternary $permissions.clusterScoped (dict . ($parts._1 | default (get $permissions.clusterScoped .))) }}
+  {{- $groups = merge $groups $granted }}
+  {{- if or (has "*" $grant.namespaces) (has "kube-system" $grant.namespaces) }}
+  {{- range keys $granted }}{{ $_ := set $platform (splitn "." 2 .)._0 true }}{{ end }}
+  {{- end }}
   {{- end }}
   {{- end }}
   {{- range $resource, $group := $groups }}
   - apiGroups: [{{ quote $group }}]
     resources: [{{ (splitn "." 2 $resource)._0 | quote }}]
     verbs: [get, list, watch]
+  {{- end }}
+  {{- if and $platform.mutatingwebhookconfigurations $platform.validatingwebhookconfigurations }}
+  # For the McpResources of `mcpres expose cluster` alone, which say whether an APIService or a webhook has a backend.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

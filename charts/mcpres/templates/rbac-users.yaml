@@ -1,5 +1,5 @@
 # Lets a caller see and read McpResources over MCP. A namespace's admin must hold
-# this right to grant it.
+# this permission to grant it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -13,7 +13,7 @@ rules:
     resources: [mcpresources/content]
     verbs: [get]
 ---
-# Without the status, in which an author could backdate a claim on a URI.
+# No permission on status: by backdating status.claimedAt, an author could take over another's URI.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -11,9 +11,11 @@ metadata:
     {{- if include "mcpres.logins" . }}
     mcpres.dev/logins: "true"
     {{- end }}
+    {{- if .Values.selfService }}
+    mcpres.dev/self-service: "true"
+    {{- end }}
     {{- if .Values.tls.enabled }}
     mcpres.dev/ca-configmap: {{ include "mcpres.fullname" . }}-ca
-    mcpres.dev/ca-secret: {{ include "mcpres.tlsSecretName" . | quote }}
     {{- end }}
     {{- with .Values.service.annotations }}
     {{- toYaml . | nindent 4 }}

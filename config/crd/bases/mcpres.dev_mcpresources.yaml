@@ -200,6 +200,25 @@ spec:
                   changes:
                     description: Changes serves what has changed in the namespace.
                     properties:
+                      include:
+                        description: Include names what is shown in addition.
+                        items:
+                          description: Extra is something that a source shows only
+                            if it is told to. A source that has no such part ignores
+                            it.
+                          enum:
+                          - dependencies
+                          - rbac
+                          - metrics
+                          - releases
+                          - problems
+                          - lastlogs
+                          - cluster
+                          - operators
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       kinds:
                         description: Kinds are custom resources whose changes count
                           too.
@@ -211,6 +230,13 @@ spec:
                                 as cert-manager.io/v1.
                               maxLength: 317
                               pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-z][-a-z0-9]*$
+                              type: string
+                            kind:
+                              description: |-
+                                Kind is as in a manifest, such as Certificate. It stands for the kind in the URIs of workloads. The
+                                default is the kind of a well-known custom resource, and otherwise Resource.
+                              maxLength: 63
+                              pattern: ^[A-Za-z][-A-Za-z0-9]*$
                               type: string
                             resource:
                               description: Resource is the plural, lower-case name
@@ -388,6 +414,24 @@ spec:
                   events:
                     description: Events serves Kubernetes Events, newest first.
                     properties:
+                      omit:
+                        description: Omit names what is not shown. With logs, Events
+                          lose the output of probes and lifecycle hooks.
+                        items:
+                          description: Part is something that a source can be told
+                            to leave out. A source that has no such part ignores it.
+                          enum:
+                          - logs
+                          - events
+                          - configmaps
+                          - secrets
+                          - changes
+                          - template
+                          - usage
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       regarding:
                         description: |-
                           Regarding keeps only the Events about one kind or object. For a workload, those of its pods
@@ -625,6 +669,80 @@ spec:
                     required:
                     - text
                     type: object
+                  metrics:
+                    description: Metrics serves the namespace's metrics and alerts
+                      from the admin's Prometheus.
+                    properties:
+                      queries:
+                        description: |-
+                          Queries says whether readers may run their own PromQL on the namespace's series with the
+                          query_metrics tool. The default is Disabled.
+                        enum:
+                        - Enabled
+                        - Disabled
+                        type: string
+                      query:
+                        description: |-
+                          Query is one PromQL query to serve in place of the summary, evaluated over the last hour. It takes
+                          parameters in the values of label matchers, as in {pod="$(pod)"}.
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      selector:
+                        description: Selector keeps only the workloads with these
+                          labels, and their volumes and alerts.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'at most one of selector, query and queries: Enabled
+                        may be set, because neither a selector nor a fixed query can
+                        confine other queries'
+                      rule: '[has(self.selector), has(self.query), has(self.queries)
+                        && self.queries == ''Enabled''].filter(set, set).size() <=
+                        1'
                   object:
                     description: Object serves Kubernetes objects as YAML.
                     properties:
@@ -644,6 +762,26 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: atomic
+                      include:
+                        description: Include names what may be shown in addition.
+                          With rbac, Kind may also be role or rolebinding.
+                        items:
+                          description: Extra is something that a source shows only
+                            if it is told to. A source that has no such part ignores
+                            it.
+                          enum:
+                          - dependencies
+                          - rbac
+                          - metrics
+                          - releases
+                          - problems
+                          - lastlogs
+                          - cluster
+                          - operators
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       kind:
                         description: |-
                           Kind stands for APIVersion and Resource. It names, in any letter case, a built-in kind that
@@ -660,6 +798,24 @@ spec:
                         maxLength: 253
                         pattern: ^[^/%]+$
                         type: string
+                      omit:
+                        description: Omit names what is not shown. With logs, a pod
+                          loses its containers' termination messages.
+                        items:
+                          description: Part is something that a source can be told
+                            to leave out. A source that has no such part ignores it.
+                          enum:
+                          - logs
+                          - events
+                          - configmaps
+                          - secrets
+                          - changes
+                          - template
+                          - usage
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       resource:
                         description: Resource is the plural, lower-case name that
                           RBAC uses, such as deployments.
@@ -853,14 +1009,51 @@ spec:
                         properties:
                           kind:
                             description: |-
-                              Kind is Deployment, StatefulSet, DaemonSet, CronJob, Job or Pod, in any letter case. It takes
-                              parameters.
+                              Kind is Deployment, StatefulSet, DaemonSet, CronJob, Job, Pod or one of Kinds, in any letter
+                              case. It takes parameters.
                             maxLength: 80
                             type: string
-                            x-kubernetes-validations:
-                            - message: must be Deployment, StatefulSet, DaemonSet,
-                                CronJob, Job, Pod or $(parameter)
-                              rule: self.matches('^((?i:deployment|statefulset|daemonset|cronjob|job|pod)|[$][(][A-Za-z_][A-Za-z0-9_]*[)])$')
+                          kinds:
+                            description: Kinds are custom resources that are the workloads
+                              of the pods that they control.
+                            items:
+                              description: CustomKind names a namespaced custom resource.
+                              properties:
+                                apiVersion:
+                                  description: APIVersion is the group and version,
+                                    such as cert-manager.io/v1.
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-z][-a-z0-9]*$
+                                  type: string
+                                kind:
+                                  description: |-
+                                    Kind is as in a manifest, such as Certificate. It stands for the kind in the URIs of workloads. The
+                                    default is the kind of a well-known custom resource, and otherwise Resource.
+                                  maxLength: 63
+                                  pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                                  type: string
+                                resource:
+                                  description: Resource is the plural, lower-case
+                                    name that RBAC uses, such as certificates.
+                                  maxLength: 63
+                                  pattern: ^[a-z][-a-z0-9]*$
+                                  type: string
+                              required:
+                              - apiVersion
+                              - resource
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .apiVersion
+                                message: must be a group and version, such as cert-manager.io/v1
+                                rule: self.apiVersion.contains('/')
+                              - fieldPath: .resource
+                                message: histories are served only by the changes
+                                  source
+                                rule: '!self.apiVersion.startsWith(''mcpres.dev/'')
+                                  || self.resource != ''mcphistories'''
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
                           name:
                             description: Name is the workload's name. It takes parameters.
                             maxLength: 253
@@ -920,6 +1113,11 @@ spec:
                         - kind
                         - name
                         type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .kind
+                          message: must be Deployment, StatefulSet, DaemonSet, CronJob,
+                            Job, Pod or $(parameter)
+                          rule: has(self.kinds) || self.kind.matches('^((?i:deployment|statefulset|daemonset|cronjob|job|pod)|[$][(][A-Za-z_][A-Za-z0-9_]*[)])$')
                     type: object
                     x-kubernetes-validations:
                     - message: one of name, selector and workload must be set
@@ -929,9 +1127,28 @@ spec:
                   problems:
                     description: Problems serves what is wrong in the namespace.
                     properties:
+                      include:
+                        description: Include names what is shown in addition.
+                        items:
+                          description: Extra is something that a source shows only
+                            if it is told to. A source that has no such part ignores
+                            it.
+                          enum:
+                          - dependencies
+                          - rbac
+                          - metrics
+                          - releases
+                          - problems
+                          - lastlogs
+                          - cluster
+                          - operators
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       kinds:
-                        description: Kinds are custom resources whose false conditions
-                          count too.
+                        description: Kinds are custom resources whose conditions count
+                          too. One that controls pods is their workload.
                         items:
                           description: CustomKind names a namespaced custom resource.
                           properties:
@@ -940,6 +1157,13 @@ spec:
                                 as cert-manager.io/v1.
                               maxLength: 317
                               pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-z][-a-z0-9]*$
+                              type: string
+                            kind:
+                              description: |-
+                                Kind is as in a manifest, such as Certificate. It stands for the kind in the URIs of workloads. The
+                                default is the kind of a well-known custom resource, and otherwise Resource.
+                              maxLength: 63
+                              pattern: ^[A-Za-z][-A-Za-z0-9]*$
                               type: string
                             resource:
                               description: Resource is the plural, lower-case name
@@ -963,7 +1187,7 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       omit:
-                        description: Omit names what is neither looked at nor shown.
+                        description: Omit names what is neither read nor shown.
                         items:
                           description: Part is something that a source can be told
                             to leave out. A source that has no such part ignores it.
@@ -1264,19 +1488,202 @@ spec:
                     x-kubernetes-validations:
                     - message: exactly one of postgres and sqlite must be set
                       rule: has(self.postgres) != has(self.sqlite)
+                  symptoms:
+                    description: Symptoms serves the errors and slow requests in the
+                      namespace's logs, and what is behind them.
+                    properties:
+                      include:
+                        description: Include names what is shown in addition.
+                        items:
+                          description: Extra is something that a source shows only
+                            if it is told to. A source that has no such part ignores
+                            it.
+                          enum:
+                          - dependencies
+                          - rbac
+                          - metrics
+                          - releases
+                          - problems
+                          - lastlogs
+                          - cluster
+                          - operators
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                      kinds:
+                        description: Kinds are custom resources that own pods, such
+                          as Argo's Rollouts.
+                        items:
+                          description: CustomKind names a namespaced custom resource.
+                          properties:
+                            apiVersion:
+                              description: APIVersion is the group and version, such
+                                as cert-manager.io/v1.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-z][-a-z0-9]*$
+                              type: string
+                            kind:
+                              description: |-
+                                Kind is as in a manifest, such as Certificate. It stands for the kind in the URIs of workloads. The
+                                default is the kind of a well-known custom resource, and otherwise Resource.
+                              maxLength: 63
+                              pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                              type: string
+                            resource:
+                              description: Resource is the plural, lower-case name
+                                that RBAC uses, such as certificates.
+                              maxLength: 63
+                              pattern: ^[a-z][-a-z0-9]*$
+                              type: string
+                          required:
+                          - apiVersion
+                          - resource
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .apiVersion
+                            message: must be a group and version, such as cert-manager.io/v1
+                            rule: self.apiVersion.contains('/')
+                          - fieldPath: .resource
+                            message: histories are served only by the changes source
+                            rule: '!self.apiVersion.startsWith(''mcpres.dev/'') ||
+                              self.resource != ''mcphistories'''
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      omit:
+                        description: Omit names what is neither read nor shown.
+                        items:
+                          description: Part is something that a source can be told
+                            to leave out. A source that has no such part ignores it.
+                          enum:
+                          - logs
+                          - events
+                          - configmaps
+                          - secrets
+                          - changes
+                          - template
+                          - usage
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
+                      selector:
+                        description: Selector keeps only the objects with these labels,
+                          and what belongs to them.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                    type: object
                   workload:
                     description: Workload serves what explains the state of a workload.
                     properties:
+                      include:
+                        description: Include names what is shown in addition.
+                        items:
+                          description: Extra is something that a source shows only
+                            if it is told to. A source that has no such part ignores
+                            it.
+                          enum:
+                          - dependencies
+                          - rbac
+                          - metrics
+                          - releases
+                          - problems
+                          - lastlogs
+                          - cluster
+                          - operators
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: set
                       kind:
                         description: |-
-                          Kind is deployment, statefulset, daemonset, cronjob, job or pod, in any letter case. It takes
-                          parameters.
+                          Kind is deployment, statefulset, daemonset, cronjob, job, pod or one of Kinds, in any letter
+                          case. It takes parameters.
                         maxLength: 80
                         type: string
-                        x-kubernetes-validations:
-                        - message: must be Deployment, StatefulSet, DaemonSet, CronJob,
-                            Job, Pod or $(parameter)
-                          rule: self.matches('^((?i:deployment|statefulset|daemonset|cronjob|job|pod)|[$][(][A-Za-z_][A-Za-z0-9_]*[)])$')
+                      kinds:
+                        description: Kinds are custom resources that are the workloads
+                          of the pods that they control, or routes to a workload.
+                        items:
+                          description: CustomKind names a namespaced custom resource.
+                          properties:
+                            apiVersion:
+                              description: APIVersion is the group and version, such
+                                as cert-manager.io/v1.
+                              maxLength: 317
+                              pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?/)?[a-z][-a-z0-9]*$
+                              type: string
+                            kind:
+                              description: |-
+                                Kind is as in a manifest, such as Certificate. It stands for the kind in the URIs of workloads. The
+                                default is the kind of a well-known custom resource, and otherwise Resource.
+                              maxLength: 63
+                              pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                              type: string
+                            resource:
+                              description: Resource is the plural, lower-case name
+                                that RBAC uses, such as certificates.
+                              maxLength: 63
+                              pattern: ^[a-z][-a-z0-9]*$
+                              type: string
+                          required:
+                          - apiVersion
+                          - resource
+                          type: object
+                          x-kubernetes-validations:
+                          - fieldPath: .apiVersion
+                            message: must be a group and version, such as cert-manager.io/v1
+                            rule: self.apiVersion.contains('/')
+                          - fieldPath: .resource
+                            message: histories are served only by the changes source
+                            rule: '!self.apiVersion.startsWith(''mcpres.dev/'') ||
+                              self.resource != ''mcphistories'''
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
                       name:
                         description: Name is the workload's name. It takes parameters.
                         maxLength: 253
@@ -1286,7 +1693,7 @@ spec:
                             '.' and $(parameter)
                           rule: self.matches('^([-.a-z0-9]|[$][(][A-Za-z_][A-Za-z0-9_]*[)])+$')
                       omit:
-                        description: Omit names what is neither looked at nor shown.
+                        description: Omit names what is neither read nor shown.
                         items:
                           description: Part is something that a source can be told
                             to leave out. A source that has no such part ignores it.
@@ -1353,15 +1760,21 @@ spec:
                     - kind
                     - name
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .kind
+                      message: must be Deployment, StatefulSet, DaemonSet, CronJob,
+                        Job, Pod or $(parameter)
+                      rule: has(self.kinds) || self.kind.matches('^((?i:deployment|statefulset|daemonset|cronjob|job|pod)|[$][(][A-Za-z_][A-Za-z0-9_]*[)])$')
                 type: object
                 x-kubernetes-validations:
                 - message: exactly one of configMap, secret, podLogs, object, events,
-                    inline, file, http, sql, problems, workload and changes must be
-                    set
+                    inline, file, http, sql, problems, workload, changes, symptoms
+                    and metrics must be set
                   rule: '[has(self.configMap), has(self.secret), has(self.podLogs),
                     has(self.object), has(self.events), has(self.inline), has(self.file),
                     has(self.http), has(self.sql), has(self.problems), has(self.workload),
-                    has(self.changes)].exists_one(set, set)'
+                    has(self.changes), has(self.symptoms), has(self.metrics)].exists_one(set,
+                    set)'
               suspend:
                 description: Suspend stops serving the content. The McpResource keeps
                   its URI meanwhile.
@@ -1427,7 +1840,7 @@ spec:
                 type: string
               conditions:
                 description: Conditions are Accepted, ResolvedRefs and Ready, and
-                  where they apply Stalled and Recording.
+                  where they apply Stalled, Stale and Recording.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -97,7 +97,7 @@ func timeEntries(ctx context.Context, cluster *rig.Cluster, operator *rig.Operat
 			return err
 		})
 	}
-	if err := await("No changes in the history"); err != nil {
+	if err := await("No changes"); err != nil {
 		return nil, err
 	}
 	for i := range historyEdits {

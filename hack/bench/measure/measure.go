@@ -28,13 +28,13 @@ type Scale struct {
 	Rounds int
 	Turn   time.Duration
 
-	Writes, Subscribers, Resources, Unrelated, LogLines int
+	Writes, Subscribers, Resources, Unrelated, LogLines, Namespaces int
 }
 
 // The scale of the goals, and one for trying a change.
 var (
-	Full  = Scale{Rounds: 5, Turn: time.Second, Writes: 2000, Subscribers: 10_000, Resources: 10_000, Unrelated: 50_000, LogLines: 10}
-	Small = Scale{Rounds: 3, Turn: 300 * time.Millisecond, Writes: 200, Subscribers: 1000, Resources: 1000, Unrelated: 5000, LogLines: 3}
+	Full  = Scale{Rounds: 5, Turn: time.Second, Writes: 2000, Subscribers: 10_000, Resources: 10_000, Unrelated: 50_000, LogLines: 10, Namespaces: 500}
+	Small = Scale{Rounds: 3, Turn: 300 * time.Millisecond, Writes: 200, Subscribers: 1000, Resources: 1000, Unrelated: 5000, LogLines: 3, Namespaces: 30}
 )
 
 // Bench is a run.
@@ -45,6 +45,8 @@ type Bench struct {
 	Report report.Report
 	// Profiles is the directory for the operator's profiles, or "".
 	Profiles string
+	// Baseline is the path of another mcpres to compare reads with, or "".
+	Baseline string
 }
 
 type measure struct {
@@ -54,6 +56,7 @@ type measure struct {
 
 var measures = []measure{
 	{"reads", (*Bench).reads},
+	{"baseline", (*Bench).baseline},
 	{"latency", (*Bench).latency},
 	{"fanout", (*Bench).fanOut},
 	{"fixed", func(b *Bench, ctx context.Context) error { return b.growth(ctx, fixedURIs) }},
@@ -62,7 +65,9 @@ var measures = []measure{
 	{"logs", (*Bench).logs},
 	{"redaction", (*Bench).redaction},
 	{"problems", (*Bench).problems},
+	{"symptoms", (*Bench).symptoms},
 	{"history", (*Bench).history},
+	{"namespaces", (*Bench).namespaces},
 	{"strain", (*Bench).strain},
 }
 

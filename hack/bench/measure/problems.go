@@ -19,13 +19,12 @@ import (
 	"github.com/mcpres/mcpres/hack/bench/load"
 	"github.com/mcpres/mcpres/hack/bench/report"
 	"github.com/mcpres/mcpres/hack/bench/rig"
-	"github.com/mcpres/mcpres/internal/cli/expose"
+	"github.com/mcpres/mcpres/internal/resource/expose"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 )
 
 const (
-	problemsURI = "problems://" + shop
-	podsEach    = 5
+	podsEach = 5
 	// failing is how many workloads are broken throughout, so that the problems are never empty.
 	failing = 10
 	// podChanges is how many make a turn. Their CPU time must be many ticks.
@@ -36,10 +35,12 @@ const (
 // busyNamespace is a namespace of many Deployments, each with a Service, and an operator that serves what
 // `mcpres expose namespace` writes for it.
 type busyNamespace struct {
-	workloads int
-	cluster   *rig.Cluster
-	operator  *rig.Operator
-	proxy     *localcluster.Proxy
+	name string
+	// crashing is how many of the workloads have a pod that crashes.
+	workloads, crashing int
+	cluster             *rig.Cluster
+	operator            *rig.Operator
+	proxy               *localcluster.Proxy
 }
 
 // problems compares a namespace of many workloads with one of a tenth as many.
@@ -74,7 +75,7 @@ func (b *Bench) problems(ctx context.Context) error {
 }
 
 func (b *Bench) startBusyNamespace(ctx context.Context, workloads int) (n *busyNamespace, err error) {
-	n = &busyNamespace{workloads: workloads}
+	n = &busyNamespace{name: shop, workloads: workloads, crashing: failing}
 	if n.cluster, err = b.Rig.StartCluster(ctx, shop); err != nil {
 		return nil, err
 	}
@@ -107,9 +108,9 @@ func podName(workload, pod int) string {
 // runWorkload makes what the controllers and a kubelet would of one Deployment. The first few crash.
 func (n *busyNamespace) runWorkload(ctx context.Context, i int) error {
 	name := workloadName(i)
-	labels := map[string]string{"app.kubernetes.io/name": name, "app.kubernetes.io/part-of": shop}
+	labels := map[string]string{"app.kubernetes.io/name": name, "app.kubernetes.io/part-of": n.name}
 	meta := func(name string, owner client.Object, kind string) metav1.ObjectMeta {
-		m := metav1.ObjectMeta{Namespace: shop, Name: name, Labels: labels}
+		m := metav1.ObjectMeta{Namespace: n.name, Name: name, Labels: labels}
 		if owner != nil {
 			m.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind(kind))}
 		}
@@ -122,7 +123,7 @@ func (n *busyNamespace) runWorkload(ctx context.Context, i int) error {
 	service := &corev1.Service{ObjectMeta: meta(name, nil, ""), Spec: corev1.ServiceSpec{
 		ClusterIP: corev1.ClusterIPNone, Selector: labels, Ports: []corev1.ServicePort{{Port: 8080}},
 	}}
-	if err := n.cluster.Create(ctx, deployment, service, document{namespace: shop, name: name, size: kib}.configMap()); err != nil {
+	if err := n.cluster.Create(ctx, deployment, service, document{namespace: n.name, name: name, size: kib}.configMap()); err != nil {
 		return err
 	}
 	set := &appsv1.ReplicaSet{
@@ -134,7 +135,7 @@ func (n *busyNamespace) runWorkload(ctx context.Context, i int) error {
 	}
 	ready := int32(0)
 	for p := range podsEach {
-		pod, crashing := &corev1.Pod{ObjectMeta: meta(podName(i, p), set, "ReplicaSet"), Spec: usualPod(name)}, i < failing && p == 0
+		pod, crashing := &corev1.Pod{ObjectMeta: meta(podName(i, p), set, "ReplicaSet"), Spec: usualPod(name)}, i < n.crashing && p == 0
 		if err := errors.Join(n.cluster.Create(ctx, pod), n.setState(ctx, pod.Name, crashing)); err != nil {
 			return err
 		}
@@ -175,13 +176,13 @@ func (n *busyNamespace) setState(ctx context.Context, pod string, crashing bool)
 	}
 	patch := fmt.Appendf(nil, `{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": %q, "lastTransitionTime": %s}],
 		"containerStatuses": [{"name": "app", %s}]}}`, ready, since, state)
-	return n.cluster.Client.Status().Patch(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: shop, Name: pod}}, client.RawPatch(types.MergePatchType, patch))
+	return n.cluster.Client.Status().Patch(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: n.name, Name: pod}}, client.RawPatch(types.MergePatchType, patch))
 }
 
 // awaitProblem reads the problems until they name a workload, or until they do not.
-func awaitProblem(ctx context.Context, reader *load.Client, workload int, named bool) error {
+func (n *busyNamespace) awaitProblem(ctx context.Context, reader *load.Client, workload int, named bool) error {
 	return rig.Await(ctx, 5*time.Millisecond, func() error {
-		result, _, err := reader.Call("resources/read", load.Params{URI: problemsURI})
+		result, _, err := reader.Call("resources/read", load.Params{URI: "problems://" + n.name})
 		if err == nil && strings.Contains(result.Text(), workloadName(workload)) != named {
 			err = fmt.Errorf("the problems are not up to date on %s:\n%.2000s", workloadName(workload), result.Text())
 		}
@@ -196,7 +197,7 @@ func (n *busyNamespace) requestsOfUnchangedReads(ctx context.Context) (float64, 
 		return 0, err
 	}
 	defer reader.Close()
-	if err := awaitProblem(ctx, reader, 0, true); err != nil {
+	if err := n.awaitProblem(ctx, reader, 0, true); err != nil {
 		return 0, err
 	}
 	fetches := func(r localcluster.Request) bool {
@@ -204,7 +205,7 @@ func (n *busyNamespace) requestsOfUnchangedReads(ctx context.Context) (float64, 
 	}
 	before := n.proxy.Count(fetches)
 	for range unchangedReads {
-		if err := awaitProblem(ctx, reader, 0, true); err != nil {
+		if err := n.awaitProblem(ctx, reader, 0, true); err != nil {
 			return 0, err
 		}
 	}
@@ -222,7 +223,7 @@ func (n *busyNamespace) costOfAChange(ctx context.Context) (float64, error) {
 	before, err := n.operator.Usage()
 	for change := 0; change < podChanges && err == nil; change++ {
 		crashing := change%2 == 0
-		err = errors.Join(n.setState(ctx, podName(failing, 0), crashing), awaitProblem(ctx, reader, failing, crashing))
+		err = errors.Join(n.setState(ctx, podName(failing, 0), crashing), n.awaitProblem(ctx, reader, failing, crashing))
 	}
 	after, usageErr := n.operator.Usage()
 	return milliseconds(after.CPU-before.CPU) / podChanges, errors.Join(err, usageErr)

@@ -61,7 +61,7 @@ func (b *Bench) reads(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := b.raceReads(ctx, d, operator, servers); err != nil {
+		if err := b.race(ctx, b.Rounds, servers, func() error { return b.profileReads(ctx, d, operator, servers) }); err != nil {
 			return err
 		}
 		table = append(table, b.reportReads(d, servers)...)
@@ -101,18 +101,19 @@ func (b *Bench) readServers(ctx context.Context, d document, operator *rig.Opera
 	if err := errors.Join(err1, err2); err != nil {
 		return nil, err
 	}
-	read := func(client *load.Client, _ int) ([]load.Exchange, error) {
-		exchange, err := client.Read(d.uri(), d.text())
-		return []load.Exchange{exchange}, err
-	}
 	at := func(p *rig.Process, era load.Era) load.Endpoint { return load.Endpoint{Address: p.Address, Era: era} }
 	return []*readServer{
-		byHTTP:   {name: "bare net/http", process: plain, endpoint: at(plain, load.Modern), plan: read},
-		byMCPGo:  {name: "bare mcp-go", process: library, endpoint: at(library, load.Modern), plan: read},
-		byModern: {name: "mcpres, modern", process: &operator.Process, endpoint: operator.Endpoint(load.Modern), plan: read},
-		byLegacy: {name: "mcpres, legacy", process: &operator.Process, endpoint: operator.Endpoint(load.Legacy), plan: read},
+		byHTTP:   {name: "bare net/http", process: plain, endpoint: at(plain, load.Modern), plan: d.read},
+		byMCPGo:  {name: "bare mcp-go", process: library, endpoint: at(library, load.Modern), plan: d.read},
+		byModern: {name: "mcpres, modern", process: &operator.Process, endpoint: operator.Endpoint(load.Modern), plan: d.read},
+		byLegacy: {name: "mcpres, legacy", process: &operator.Process, endpoint: operator.Endpoint(load.Legacy), plan: d.read},
 		byPeer:   {name: rig.PeerName + " " + rig.PeerVersion, process: peer, endpoint: at(peer, load.Legacy), plan: d.getFromPeer},
 	}, nil
+}
+
+func (d document) read(client *load.Client, _ int) ([]load.Exchange, error) {
+	exchange, err := client.Read(d.uri(), d.text())
+	return []load.Exchange{exchange}, err
 }
 
 func (d document) getFromPeer(client *load.Client, _ int) ([]load.Exchange, error) {
@@ -126,7 +127,8 @@ func (d document) getFromPeer(client *load.Client, _ int) ([]load.Exchange, erro
 	return []load.Exchange{exchange}, err
 }
 
-func (b *Bench) raceReads(ctx context.Context, d document, operator *rig.Operator, servers []*readServer) (err error) {
+// race sets the servers' rates, and then calls after while their connections are still open.
+func (b *Bench) race(ctx context.Context, rounds int, servers []*readServer, after func() error) (err error) {
 	for _, s := range servers {
 		if s.crowd, err = load.NewCrowd(ctx, s.endpoint, connections, s.plan); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
@@ -137,13 +139,17 @@ func (b *Bench) raceReads(ctx context.Context, d document, operator *rig.Operato
 			return err
 		}
 	}
-	rates, err := interleave(b.Rounds, servers, func(s *readServer) (float64, error) { return s.turn(ctx, 2*b.Turn) })
+	rates, err := interleave(rounds, servers, func(s *readServer) (float64, error) { return s.turn(ctx, 2*b.Turn) })
 	if err != nil {
 		return err
 	}
 	for i, s := range servers {
 		s.rates = rates[i]
 	}
+	return after()
+}
+
+func (b *Bench) profileReads(ctx context.Context, d document, operator *rig.Operator, servers []*readServer) error {
 	for _, s := range []*readServer{servers[byModern], servers[byLegacy]} {
 		name := fmt.Sprintf("reads-%s-%s", d.name, s.endpoint.Era)
 		if err := b.profileCPU(ctx, operator, name, func() (float64, error) { return s.turn(ctx, b.Turn) }); err != nil {
@@ -164,6 +170,11 @@ func (s *readServer) turn(ctx context.Context, period time.Duration) (float64, e
 	return rate, nil
 }
 
+// microsecondsEach is the server's own CPU time for one read.
+func (s *readServer) microsecondsEach() float64 {
+	return float64(s.cpu.Microseconds()) / float64(s.crowd.Answered)
+}
+
 // reportReads holds the slower of the two eras to the goals, and returns a line for each server.
 func (b *Bench) reportReads(d document, servers []*readServer) (lines report.Table) {
 	size := fmt.Sprintf("%d KiB", d.size/kib)
@@ -172,7 +183,7 @@ func (b *Bench) reportReads(d document, servers []*readServer) (lines report.Tab
 		panel.Bars = append(panel.Bars, report.Bar{Label: s.name, Value: median(s.rates), Ours: i == byModern || i == byLegacy})
 		lines = append(lines, []string{
 			s.name, size, report.Number(median(s.rates)), report.Sprintf("%s to %s", slices.Min(s.rates), slices.Max(s.rates)),
-			report.Sprintf("%s µs", float64(s.cpu.Microseconds())/float64(s.crowd.Answered)),
+			report.Sprintf("%s µs", s.microsecondsEach()),
 		})
 	}
 	b.Report.Panels = append(b.Report.Panels, panel)

@@ -20,6 +20,8 @@ const (
 type Cluster struct {
 	*localcluster.Cluster
 
+	// Binary is the mcpres that is started, by default the Rig's.
+	Binary string
 	// Flags and Env are added to those of each operator that is started.
 	Flags, Env []string
 
@@ -35,7 +37,7 @@ func (r *Rig) StartCluster(ctx context.Context, served ...string) (*Cluster, err
 		return nil, err
 	}
 	r.stops = append(r.stops, cluster.Stop)
-	c := &Cluster{Cluster: cluster, rig: r, served: served}
+	c := &Cluster{Cluster: cluster, Binary: r.Binary, rig: r, served: served}
 	if c.operator, err = c.InstallChart(ctx, localcluster.Release{Namespace: system, Served: served}); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 )
 
-// Operator is a running `mcpres serve`, with the rights of the chart's pod.
+// Operator is a running `mcpres serve`, with the permissions of the chart's pod.
 type Operator struct {
 	Process
 
@@ -52,7 +52,7 @@ func (c *Cluster) startOperator(ctx context.Context, config *rest.Config) (*Oper
 	if err := freeAddresses(ctx, &o.Address, &health, &o.metrics, &o.pprof); err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, c.rig.Binary, "serve", "--rate-limit=0", "--kubeconfig", kubeconfig,
+	cmd := exec.CommandContext(ctx, c.Binary, "serve", "--rate-limit=0", "--kubeconfig", kubeconfig,
 		"--namespaces", strings.Join(c.served, ","), "--mcp-bind-address", o.Address, "--health-probe-bind-address", health,
 		"--metrics-bind-address", o.metrics, "--pprof-bind-address", o.pprof)
 	cmd.Args, cmd.Env = append(cmd.Args, c.Flags...), slices.Clone(c.Env)

@@ -101,6 +101,33 @@ func (p *Process) Usage() (Usage, error) {
 	return Usage{CPU: time.Duration(user+system) * tick, Resident: resident * 1024, Peak: peak * 1024}, errors.Join(err1, err2, err3, err4)
 }
 
+// SampleSockets counts the process's sockets until it ends. most waits for that, and returns the highest count.
+func (p *Process) SampleSockets() (most func() int) {
+	result := make(chan int, 1)
+	go func() {
+		for highest := 0; ; highest = max(highest, p.sockets()) {
+			select {
+			case <-time.After(50 * time.Millisecond):
+			case <-p.ended:
+				result <- highest
+				return
+			}
+		}
+	}()
+	return func() int { return <-result }
+}
+
+func (p *Process) sockets() (count int) {
+	// Files close, and the process may end, while they are read.
+	files, _ := filepath.Glob(filepath.Join("/proc", strconv.Itoa(p.cmd.Process.Pid), "fd", "*"))
+	for _, file := range files {
+		if target, _ := os.Readlink(file); strings.HasPrefix(target, "socket:") {
+			count++
+		}
+	}
+	return count
+}
+
 func numberAfter(text []byte, label string) (number float64, err error) {
 	_, rest, _ := bytes.Cut(text, []byte(label))
 	if _, err := fmt.Fscan(bytes.NewReader(rest), &number); err != nil {

@@ -17,9 +17,11 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/cli/relay"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
-	"github.com/mcpres/mcpres/internal/toolset"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 // Cluster is one mcpres, under the name that the user gave it.
@@ -29,7 +31,7 @@ type Cluster struct {
 }
 
 // qualify puts the cluster's name in front of one of its URIs.
-func (c Cluster) qualify(uri string) string { return c.Name + "+" + uri }
+func (c Cluster) qualify(uri string) string { return report.Qualify(c.Name, uri) }
 
 // Server is an [rpc.Server].
 type Server struct {
@@ -124,17 +126,17 @@ func resultOf(response rpc.Message, err error) (object, error) {
 	return decode(response.Result), err
 }
 
-// blame names the cluster in an error, and keeps the JSON-RPC code if that has one.
-func (c Cluster) blame(err error) error {
+// qualifyError names the cluster in an error, and keeps the JSON-RPC code if that has one.
+func (c Cluster) qualifyError(err error) error {
 	refusal, ok := errors.AsType[*rpc.Error](err)
 	if !ok {
 		return fmt.Errorf("%s: %w", c.Name, err)
 	}
-	blamed := &rpc.Error{Code: refusal.Code, Message: c.Name + ": " + refusal.Message, Data: refusal.Data}
+	qualified := &rpc.Error{Code: refusal.Code, Message: c.Name + ": " + refusal.Message, Data: refusal.Data}
 	if data := decode(refusal.Data); data.text("uri") != "" {
-		blamed.Data = encode(data.with("uri", encode(c.qualify(data.text("uri")))))
+		qualified.Data = encode(data.with("uri", encode(c.qualify(data.text("uri")))))
 	}
-	return blamed
+	return qualified
 }
 
 // object is a JSON object whose members are passed on as they came, unless they are replaced.
@@ -164,14 +166,7 @@ func (o object) with(name string, value json.RawMessage) object {
 	return o
 }
 
-// encode is for values that are made only of strings and of JSON that was decoded, which cannot fail.
-func encode[T any](value T) json.RawMessage {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return json.RawMessage(strings.TrimSuffix(text.String(), "\n"))
-}
+func encode[T any](value T) json.RawMessage { return plainjson.Encode(value) }
 
 // withParam returns m with one parameter replaced.
 func withParam[T any](m rpc.Message, name string, value T) rpc.Message {

@@ -21,7 +21,8 @@ import (
 
 	"github.com/mcpres/mcpres/internal/cli/relay"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
-	"github.com/mcpres/mcpres/internal/tooltext"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
 const timeout = 8 * time.Second
@@ -44,6 +45,32 @@ func (s script) Do(ctx context.Context, _ string, _ http.Header, body []byte) (*
 
 func toolText(text string) string { return `"result":` + string(encode(mcp.NewToolResultText(text))) }
 
+// answers is a server that gives this result, as data too if it is asked to.
+func answers(data func(rpc.Message) report.Result) script {
+	return func(_ context.Context, m rpc.Message) (string, error) {
+		result := mcp.NewToolResultText(data(m).Text())
+		if m.Parameters().Meta.Structured {
+			result.StructuredContent = data(m)
+		}
+		return `"result":` + string(encode(result)), nil
+	}
+}
+
+func gives(result report.Result) script {
+	return answers(func(rpc.Message) report.Result { return result })
+}
+
+// problems is the result for a namespace with count problems.
+func problems(namespace string, severity report.Severity, count int, summary string) report.Result {
+	r := report.Report{Subject: report.Problems, Coverage: report.Coverage{Namespaces: []string{namespace}}}
+	for i := range count {
+		object := report.Object{Namespace: namespace, Kind: "Pod", Name: fmt.Sprint("p", i)}
+		r.Problems = append(r.Problems, report.Problem{Severity: severity, Object: object, Summary: summary, Next: "workload://" + object.Name})
+	}
+	return report.Result{Report: &r}
+}
+
+// says is a server that sends only text, as releases before structured content do.
 func says(text string) script {
 	return func(context.Context, rpc.Message) (string, error) { return toolText(text), nil }
 }
@@ -67,8 +94,8 @@ func callTool(t *testing.T, s *Server, tool, arguments string) string {
 		t.Fatal(err)
 	}
 	text := result.objects("content")[0].text("text")
-	if len(text) > tooltext.MaxBytes || tooltext.CountLines(text) >= tooltext.MaxLines {
-		t.Errorf("%s gave %d bytes in %d lines", tool, len(text), tooltext.CountLines(text))
+	if len(text) > fit.MaxBytes || fit.CountLines(text) >= fit.MaxLines {
+		t.Errorf("%s gave %d bytes in %d lines", tool, len(text), fit.CountLines(text))
 	}
 	if string(result["isError"]) == "true" {
 		return "ERROR " + text
@@ -97,7 +124,7 @@ func TestDefinitionsStaySmall(t *testing.T) {
 	names := lines(strings.Repeat("c", 60)+"%d", maxClusters)
 	s := serve(t, names, slices.Repeat([]script{says("")}, maxClusters)...)
 	tools, err := rpc.Call[object](t.Context(), s, mcp.MethodToolsList, rpc.Params{})
-	if size := len(tools["tools"]); err != nil || size >= 7<<10 || strings.Count(string(tools["tools"]), `"cluster":`) != 7 {
+	if size := len(tools["tools"]); err != nil || size >= 9<<10 || strings.Count(string(tools["tools"]), `"cluster":`) != 9 {
 		t.Errorf("got %v, and %d bytes: %s", err, size, tools["tools"])
 	}
 	hello, _ := rpc.Call[object](t.Context(), s, mcp.MethodServerDiscover, rpc.Params{})
@@ -120,93 +147,97 @@ func TestThePromptTakesACluster(t *testing.T) {
 	contains(t, answer(withParam(complete, "argument", mcp.CompleteArgument{Name: "cluster", Value: "D"})), `"values":["dev"]`)
 }
 
-func TestChangesOfAllClustersGoIntoOneOrder(t *testing.T) {
-	const ignored = "Ignored as unknown: \"tail\". This tool takes since.\n"
-	s := serve(t, "prod dev old",
-		says("Cluster: prod. Now: 2026-01-03T00:00:00Z.\nchanges://x could not be read: down\n"+
-			"2026-01-02T10:00:03Z:\n [shop] ConfigMap b\n  -url: http://x\n [bank] ConfigMap a\n2026-01-01T10:00:00Z [shop] Service c\n"+
-			"There was no room for 3 more changes, including 1 of changes://a, 2 of changes://b. To see them, pass namespace or name.\nchanges://bank\n"+ignored),
-		says("Now: 2026-01-03T00:00:01Z.\n2026-01-02T10:00:03Z Secret d\n2026-01-02T09:00:00Z Secret e\nchanges://shop: Recorded since Monday.\n"+ignored),
-		func(context.Context, rpc.Message) (string, error) {
-			return `"error":{"code":-32602,"message":"tool 'list_changes' not found: tool not found"}`, nil
-		})
-	want := `Clusters: prod, dev, old. Now: 2026-01-03T00:00:01Z.
-old was not looked at: its mcpres is of a version that lacks this tool; use list_resources, read_resource and search_resources.
-2026-01-02T10:00:03Z:
- [prod] [shop] ConfigMap b
-  -url: http://x
- [prod] [bank] ConfigMap a
- [dev] Secret d
-2026-01-02T09:00:00Z [dev] Secret e
-2026-01-01T10:00:00Z [prod] [shop] Service c
-prod+changes://x could not be read: down
-prod: There was no room for 3 more changes, including 1 of prod+changes://a, 2 of prod+changes://b. To see them, pass namespace or name.
-prod+changes://bank
-dev+changes://shop: Recorded since Monday.
-Ignored as unknown: "tail". This tool takes since, cluster.
+func TestProblemsOfAllClustersGoIntoOneOrder(t *testing.T) {
+	prod, dev := problems("shop", report.Warning, 1, "calls http://x"), problems("bank", report.Critical, 1, "is down")
+	prod.Clusters, dev.Now = []string{"eu"}, time.Date(2026, 1, 3, 0, 0, 0, 0, time.UTC)
+	prod.Notes, dev.Notes = []string{"Ignored."}, []string{"Ignored."}
+	prod.Report.Coverage.Gaps = []report.Gap{{Reason: report.Unreadable, What: "problems://x", Place: "x", Detail: "down"}, {Reason: report.NotChecked, What: "Nodes"}}
+	s := serve(t, "prod dev old", gives(prod), gives(dev), says("Critical: Pod a is down\n"))
+	want := `Clusters: prod (which calls itself eu), dev, old. Now: 2026-01-03T00:00:00Z.
+Could not read: prod+problems://x (down).
+Could not read: cluster old (its mcpres is too old for its answers to be merged. Pass cluster or read by URI, and ask for an upgrade).
+Critical: [dev/bank] Pod p0 is down
+  Next: dev+workload://p0
+Warning: [prod/shop] Pod p0 calls http://x
+  Next: prod+workload://p0
+Checked 2 namespaces (dev/bank, prod/shop).
+Not checked: Nodes in prod/shop.
+Ignored.
 `
-	if got := callTool(t, s, "list_changes", `{"tail":1}`); got != want {
+	if got := callTool(t, s, "find_problems", "null"); got != want {
 		t.Errorf("got\n%s", got)
 	}
-	contains(t, callTool(t, s, "list_changes", `{"Cluster":" DEV"}`), "Cluster: dev. Now: ", "\n2026-01-02T09:00:00Z Secret e\n")
-	contains(t, callTool(t, s, "list_changes", `{"cluster":"old"}`), "ERROR Nothing was looked at, because mcpres in old is of a version that lacks")
+	contains(t, callTool(t, s, "find_problems", `{"Cluster":" DEV"}`), "Cluster: dev. Now: ", "Next: dev+workload://p0")
+	contains(t, callTool(t, s, "find_problems", `{"cluster":"old"}`), "Cluster: old.", "Critical: Pod a is down")
+	contains(t, callTool(t, s, "read_resource", `{"uri":"old+problems://shop"}`), "Put old+ in front", "Critical: Pod a is down")
+	contains(t, callTool(t, serve(t, "a b", says("x"), says("x")), "find_problems", "{}"), "ERROR", "cluster a, cluster b (its mcpres is too old", "Nothing was checked")
+	contains(t, callTool(t, serve(t, "a b", gives(problems("shop", "", 0, "")), says("x")), "find_problems", "{}"), "Found no problems, but some may have been missed")
+}
+
+func TestDataIsPassedOnOnlyIfTheClientAsks(t *testing.T) {
+	result := problems("shop", report.Notice, 1, "is odd")
+	read := func(context.Context, rpc.Message) (string, error) {
+		return `"result":{"contents":[{"text":"x","_meta":{"mcpres.dev/report":` + string(encode(result.Report)) + `}}]}`, nil
+	}
+	for _, ask := range []bool{false, true} {
+		params := rpc.Params{Name: "find_problems", URI: "a+problems://shop", Meta: rpc.Meta{Structured: ask}}
+		for _, c := range []struct {
+			server *Server
+			method mcp.MCPMethod
+		}{
+			{serve(t, "a", gives(result)), mcp.MethodToolsCall},
+			{serve(t, "a b", gives(result), gives(result)), mcp.MethodToolsCall},
+			{serve(t, "a", read), mcp.MethodResourcesRead},
+		} {
+			got, err := rpc.Call[json.RawMessage](t.Context(), c.server, c.method, params)
+			if contains(t, string(got), "Next: a+workload://p0"); err != nil || strings.Contains(string(got), `"next":"a+workload://p0"`) != ask {
+				t.Errorf("with structured %v, %s gives %s, %v", ask, c.method, got, err)
+			}
+		}
+	}
 }
 
 func TestEveryClusterHasItsShareOfAResult(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 12 {
-		tool, key := "find_problems", "Critical:"
-		if random.IntN(2) == 0 {
-			tool, key = "list_changes", "2026-01-02T10:00:03Z"
-		}
+	for range 6 {
 		count := 1 + random.IntN(maxClusters-1)
-		names := lines(strings.Repeat("c", 1+random.IntN(60))+"%d", count)
 		var scripts []script
 		for range count {
-			entry := key + " %d" + strings.Repeat("x", random.IntN(2)*random.IntN(300)) + strings.Repeat("\n  y", random.IntN(10))
-			scripts = append(scripts, says(lines(entry, random.IntN(min(900, tooltext.ByteRoom/len(entry))))+lines("problems://n%d: Checked.", random.IntN(300))))
+			scripts = append(scripts, gives(problems("shop", report.Critical, random.IntN(300), strings.Repeat("x", random.IntN(300)))))
 		}
-		scripts = append(scripts, says(strings.Replace(key, "Critical", "Notice", 1)+" the only one\nproblems://a: Checked one.\n"))
-		text := callTool(t, serve(t, names+"calm", scripts...), tool, "{}")
-		contains(t, text, "[calm] the only one\n", "calm+problems://a: Checked one.\n")
+		scripts = append(scripts, gives(problems("a", report.Notice, 1, "is the only one")))
+		text := callTool(t, serve(t, lines(strings.Repeat("c", 1+random.IntN(60))+"%d", count)+"calm", scripts...), "find_problems", "{}")
+		contains(t, text, "[calm/a] Pod p0 is the only one\n")
 	}
-
-	flood := says(lines("Critical: Pod p%d is down", 1900))
-	text := callTool(t, serve(t, "a b", flood, flood), "find_problems", "null")
-	a, b := strings.Count(text, "[a]"), strings.Count(text, "[b]")
-	if a < 400 || a < b-1 || a > b+1 {
-		t.Errorf("a has %d entries and b %d", a, b)
-	}
-	contains(t, text, fmt.Sprintf("There was no room for %d more problems of a. To see them, pass cluster.", 1900-a))
 }
 
 func TestProblemsThatGrowByTheirLinksAreCut(t *testing.T) {
-	name := strings.Repeat("c", 63)
-	result := mcp.NewToolResultText("problems://shop (text/plain)\n" + lines("%d\t  Next: workload://shop/pod/a", 800))
-	result.Meta = mcp.NewMetaFromMap(map[string]any{"mcpres.dev/source": "problems"})
-	s := serve(t, name, func(context.Context, rpc.Message) (string, error) { return `"result":` + string(encode(result)), nil })
-	text := callTool(t, s, "read_resource", `{"uri":"problems://shop"}`)
+	name, page := strings.Repeat("c", 63), report.Page{URI: "problems://shop"}
+	for i := range 800 {
+		page.Lines = append(page.Lines, report.Line{Number: new(i + 1), Text: "  Next: ", Link: "workload://shop/pod/a"})
+	}
+	text := callTool(t, serve(t, name, gives(report.Result{Page: &page})), "read_resource", `{"uri":"problems://shop"}`)
 	contains(t, text, fmt.Sprintf("call again with start_line=%d.", strings.Count(text, "Next: "+name+"+workload://")+1))
 }
 
 // pages lists the URIs x://0 and up, 700 on a page, as a tool and as resources.
 func pages(total int) script {
-	return func(_ context.Context, m rpc.Message) (string, error) {
+	return func(ctx context.Context, m rpc.Message) (string, error) {
 		cursor := m.Parameters().Cursor + decode(decode(m.Params)["arguments"]).text("cursor")
 		from, _ := strconv.Atoi(strings.TrimPrefix(cursor, "a+b"))
-		text, list := "", mcp.ListResourcesResult{}
+		listing, list := report.Listing{}, mcp.ListResourcesResult{}
 		for i := from; i < min(from+700, total); i++ {
-			text += fmt.Sprintf("x://%d [text/plain] - %s\n", i, strings.Repeat("-", 15))
+			listing.Entries = append(listing.Entries, report.Entry{URI: fmt.Sprint("x://", i), Description: strings.Repeat("-", 28), Cursor: fmt.Sprint("a+b", i+1)})
 			list.Resources = append(list.Resources, mcp.Resource{URI: fmt.Sprint("x://", i)})
 		}
 		if from+700 < total {
 			list.NextCursor = mcp.Cursor(fmt.Sprint("a+b", from+700))
-			text += fmt.Sprintf("There are more. Call again with the same query and cursor=%s, or narrow the query.\n", list.NextCursor)
+			listing.Cursors = map[string]string{"": string(list.NextCursor)}
 		}
 		if m.Method == mcp.MethodResourcesList {
 			return `"result":` + string(encode(list)), nil
 		}
-		return toolText(text), nil
+		return gives(report.Result{Listing: &listing})(ctx, m)
 	}
 }
 
@@ -243,9 +274,9 @@ func TestCursorsLeadToEveryEntryOnce(t *testing.T) {
 }
 
 func TestACallFindsItsClusterOrIsToldHow(t *testing.T) {
-	echo := func(_ context.Context, m rpc.Message) (string, error) {
-		return toolText(string(decode(m.Params)["arguments"])), nil
-	}
+	echo := answers(func(m rpc.Message) report.Result {
+		return report.Result{Notes: []string{string(decode(m.Params)["arguments"])}}
+	})
 	s := serve(t, "prod dev", echo, echo)
 	for arguments, want := range map[string]string{
 		`{"URI":" Dev+a://b","grep":"x"}`:       "Cluster: dev.\n" + `{"grep":"x","uri":"a://b"}`,
@@ -260,9 +291,7 @@ func TestACallFindsItsClusterOrIsToldHow(t *testing.T) {
 	} {
 		contains(t, callTool(t, s, "read_resource", arguments), want)
 	}
-	for _, cursor := range []string{"5", "dev+x", "dev+-1"} {
-		contains(t, callTool(t, s, "list_resources", `{"cursor":"`+cursor+`"}`), "ERROR", "start again without it")
-	}
+	contains(t, callTool(t, s, "list_resources", `{"cursor":"5"}`), "ERROR", "start again without it")
 }
 
 // The clock of this test is simulated.
@@ -270,7 +299,7 @@ func TestHowLongAFailingClusterIsWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var state atomic.Value
 		state.Store("well")
-		s := serve(t, "good other", says("Notice: fine"), func(ctx context.Context, m rpc.Message) (string, error) {
+		s := serve(t, "good other", gives(problems("a", report.Notice, 1, "is fine")), func(ctx context.Context, m rpc.Message) (string, error) {
 			delay := time.Duration(0)
 			switch state := state.Load(); {
 			case state == "down":
@@ -282,7 +311,7 @@ func TestHowLongAFailingClusterIsWaitedFor(t *testing.T) {
 			}
 			select {
 			case <-time.After(delay):
-				return toolText("Critical: back"), nil
+				return gives(problems("a", report.Critical, 1, "is back"))(ctx, m)
 			case <-ctx.Done():
 				return "", ctx.Err()
 			}
@@ -291,16 +320,16 @@ func TestHowLongAFailingClusterIsWaitedFor(t *testing.T) {
 			state, cluster, want string
 			limit                time.Duration
 		}{
-			{"well", "", "Critical: [other] back", 0},
-			{"down", "", "other was not looked at: connection refused", time.Second},
-			{"well", "", "Critical: [other] back", 0},
+			{"well", "", "Critical: [other/a] Pod p0 is back", 0},
+			{"down", "", "cluster other (connection refused", time.Second},
+			{"well", "", "Critical: [other/a] Pod p0 is back", 0},
 			{"down", "other", "could not be asked: connection refused", timeout + time.Second},
 			{"down", "other", "could not be asked: connection refused", time.Second},
-			{"slow", "other", "Critical: back", 20 * time.Second},
+			{"slow", "other", "Pod p0 is back", 20 * time.Second},
 			{"slow", "", "no answer within 8s. Pass cluster to wait longer", timeout},
-			{"hung", "", "Notice: [good] fine", timeout},
+			{"hung", "", "Notice: [good/a] Pod p0 is fine", timeout},
 			{"hung", "", "on the way to it, gave no answer within 8s", time.Second},
-			{"well", "", "Critical: [other] back", 0},
+			{"well", "", "Critical: [other/a] Pod p0 is back", 0},
 			{"hung", "other", "gave no answer within 8s", timeout + time.Second},
 		} {
 			state.Store(step.state)

@@ -40,7 +40,7 @@ func Parse(list string) ([]Choice, error) {
 			if !named {
 				advice = ". Give that context another name, as in prod=" + name
 			}
-			return nil, fmt.Errorf("%q cannot stand in front of a URI: a name is a letter, and up to 62 more letters, digits, '-' and '.'%s", name, advice)
+			return nil, fmt.Errorf("%q is not a valid cluster name, which is a letter, and up to 62 more letters, digits, '-' and '.'%s", name, advice)
 		case c.Context == "" && c.URL == "":
 			return nil, fmt.Errorf("%s= needs a context or a URL", c.Name)
 		case slices.Contains(choices, c):
@@ -56,7 +56,7 @@ func Parse(list string) ([]Choice, error) {
 	return choices, nil
 }
 
-// Split parts a URI, or a cursor, into what may be a cluster's name and the rest.
+// Split separates a URI, or a cursor, into what may be a cluster's name and the rest.
 func Split(address string) (name, rest string) {
 	name, rest, found := strings.Cut(address, "+")
 	if name = strings.ToLower(name); !found || !validName.MatchString(name) {

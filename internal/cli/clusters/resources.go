@@ -9,7 +9,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/cli/relay"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
 )
@@ -26,25 +25,22 @@ func (s *Server) forward(ctx context.Context, m rpc.Message, notify func(rpc.Mes
 	} else if m.Method != mcp.MethodResourcesRead {
 		s.spellings.Delete(c.qualify(uri))
 	}
-	result, err := resultOf(c.Upstream.Answer(ctx, withParam(m, "uri", uri), notify))
+	request := withParam(m, "uri", uri)
+	if m.Method == mcp.MethodResourcesRead {
+		request = structured(request)
+	}
+	result, err := resultOf(c.Upstream.Answer(ctx, request, notify))
 	if err != nil {
-		return rpc.Message{}, c.blame(err)
+		return rpc.Message{}, c.qualifyError(err)
 	}
 	if contents := result.objects("contents"); contents != nil {
 		for _, content := range contents {
 			content["uri"] = encode(address)
-			if showsProblems(content) {
-				content["text"] = encode(c.qualifyLinks(content.text("text")))
-			}
+			c.qualifyLinks(content, m.Parameters().Meta.Structured)
 		}
 		result["contents"] = encode(contents)
 	}
 	return m.Response(encode(result)), nil
-}
-
-// showsProblems takes a resource's content, or the result of read_resource.
-func showsProblems(o object) bool {
-	return decode(o["_meta"]).text("mcpres.dev/source") == string(v1alpha1.SourceTypeProblems)
 }
 
 func (s *Server) qualifyNotification(c Cluster, m rpc.Message) rpc.Message {
@@ -94,7 +90,7 @@ func (s *Server) list(ctx context.Context, m rpc.Message, member, uriMember stri
 		merged = a.result
 	}
 	if merged == nil {
-		return relay.EmptyList(m, unanswered)
+		return relay.EmptyList(m, unanswered), nil
 	}
 	merged[member] = encode(entries)
 	if delete(merged, "nextCursor"); len(next) > 0 {
@@ -131,7 +127,7 @@ func (s *Server) complete(ctx context.Context, m rpc.Message) (rpc.Message, erro
 	}
 	response, err := c.Upstream.Poll(ctx, withParam(m, "ref", ref.with("uri", encode(template))))
 	if _, failed := resultOf(response, err); failed != nil {
-		return rpc.Message{}, c.blame(failed)
+		return rpc.Message{}, c.qualifyError(failed)
 	}
 	return response, nil
 }

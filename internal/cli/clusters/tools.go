@@ -6,42 +6,35 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/cli/relay"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
-	"github.com/mcpres/mcpres/internal/toolset"
-	"github.com/mcpres/mcpres/internal/tooltext"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 // call is a tool's call, with the clusters that it goes to and the arguments that they get.
 type call struct {
-	tool      string
 	clusters  []Cluster
 	arguments object
-	// uri is without its cluster, and "" for a tool that takes none.
-	uri string
-	// cursor is the cluster's own, and skip how many entries of its page have been shown.
-	cursor string
-	skip   int
 }
 
 func (s *Server) callTool(ctx context.Context, m rpc.Message, notify func(rpc.Message)) (rpc.Message, error) {
 	tool := m.Parameters().Name
 	if !toolset.Has(tool) {
-		return rpc.Message{}, &rpc.Error{Code: mcp.INVALID_PARAMS, Message: fmt.Sprintf("tool %q not found", tooltext.Excerpt(tool, 0, 100))}
+		return rpc.Message{}, &rpc.Error{Code: mcp.INVALID_PARAMS, Message: fmt.Sprintf("tool %q not found", fit.Shorten(tool, 100))}
 	}
 	c, err := s.route(tool, decode(m.Params)["arguments"])
 	if err != nil {
-		return relay.ToolResult(m, "Cannot call "+tool+": "+err.Error()+".", true)
+		return respond(m, report.Result{Error: &report.Error{Message: "Cannot call " + tool + ": " + err.Error() + "."}})
 	}
-	request := withParam(m, "arguments", c.arguments)
+	request := structured(withParam(m, "arguments", c.arguments))
 	if len(c.clusters) > 1 {
-		text, isError := c.merge(poll(ctx, c.clusters, func(Cluster) rpc.Message { return request }))
-		return relay.ToolResult(m, text, isError)
+		return respond(m, merge(poll(ctx, c.clusters, func(Cluster) rpc.Message { return request })))
 	}
 
 	only := c.clusters[0]
@@ -49,21 +42,12 @@ func (s *Server) callTool(ctx context.Context, m rpc.Message, notify func(rpc.Me
 	if err != nil {
 		return relay.ToolFailure(m, "mcpres in "+only.Name, err)
 	}
-	if c.uri == "" {
-		text, isError := c.merge([]answer{{Cluster: only, result: result}})
-		return relay.ToolResult(m, text, isError)
-	}
-	// What follows the text may be an image.
-	if content := result.objects("content"); len(content) > 0 {
-		content[0]["text"] = encode(readReply(only, result).about(c.uri))
-		result["content"] = encode(content)
-	}
-	return m.Response(encode(result)), nil
+	return answer{Cluster: only, result: result}.passOn(m), nil
 }
 
 // route finds the clusters that a call is for. Its error is for the model.
 func (s *Server) route(tool string, arguments json.RawMessage) (c call, err error) {
-	c = call{tool: tool, clusters: s.clusters}
+	c = call{clusters: s.clusters}
 	if arguments != nil && json.Unmarshal(arguments, &c.arguments) != nil {
 		return c, errors.New("the arguments must be an object")
 	}
@@ -78,53 +62,41 @@ func (s *Server) route(tool string, arguments json.RawMessage) (c call, err erro
 	if chosen, ok := s.named(name); ok {
 		c.clusters = []Cluster{chosen}
 	} else if name != "" {
-		return c, fmt.Errorf("there is no cluster %q; pass one of %s", tooltext.Excerpt(name, 0, 100), strings.Join(s.names, ", "))
+		return c, fmt.Errorf("there is no cluster %q; pass one of %s", fit.Shorten(name, 100), strings.Join(s.names, ", "))
 	}
 
 	switch {
-	case toolset.TakesURI(tool):
-		return c, s.routeURI(&c)
+	case toolset.TakesURI(tool), tool == toolset.QueryLogs:
+		return c, s.routeURI(&c, toolset.TakesURI(tool))
 	case tool == toolset.ListResources:
 		return c, s.routeCursor(&c)
 	}
 	return c, nil
 }
 
-func (s *Server) routeURI(c *call) (err error) {
-	if c.uri, err = s.takeQualified(c, "uri"); err != nil {
+func (s *Server) routeURI(c *call, required bool) error {
+	uri, err := s.takeQualified(c, "uri")
+	if err != nil || uri == "" && !required {
 		return err
 	}
-	if c.uri == "" {
+	if uri == "" {
 		return errors.New("uri is required; list_resources shows what you may read")
 	}
 	if len(c.clusters) > 1 {
 		return fmt.Errorf("the URI must start with its cluster, as in %s; the clusters are %s",
-			s.clusters[0].qualify(tooltext.Excerpt(c.uri, 0, 300)), strings.Join(s.names, ", "))
+			s.clusters[0].qualify(fit.Shorten(uri, 300)), strings.Join(s.names, ", "))
 	}
-	c.arguments["uri"] = encode(c.uri)
+	c.arguments["uri"] = encode(uri)
 	return nil
 }
 
-// routeCursor reads what cursorAt wrote.
 func (s *Server) routeCursor(c *call) error {
 	cursor, err := s.takeQualified(c, "cursor")
-	if cursor == "" || err != nil {
-		return err
-	}
-	skip, own, _ := strings.Cut(cursor, "+")
-	if c.skip, err = strconv.Atoi(skip); err != nil || c.skip < 0 || len(c.clusters) > 1 {
+	if cursor != "" && len(c.clusters) > 1 {
 		return errors.New("the cursor is not one that a list returned; start again without it")
 	}
-	c.cursor, c.arguments["cursor"] = own, encode(own)
-	return nil
-}
-
-// cursorAt names a place in a cluster's list: one of its own cursors, and a number of entries after that.
-func (c Cluster) cursorAt(own string, skip int) string {
-	if own == "" {
-		return c.qualify(strconv.Itoa(skip))
-	}
-	return c.qualify(strconv.Itoa(skip) + "+" + own)
+	c.arguments["cursor"] = encode(cursor)
+	return err
 }
 
 // takeQualified is take for an argument that may start with a cluster, to which it then confines the call.

@@ -4,20 +4,23 @@ package endpoint
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
 
-	"github.com/mcpres/mcpres/internal/version"
+	"github.com/mcpres/mcpres/internal/base/version"
 )
 
 // Options say where the endpoint is and who the caller is. The zero value finds both in the cluster.
@@ -36,6 +39,8 @@ type Options struct {
 	TokenFile string
 	// CAFile holds the certificates that verify the endpoint.
 	CAFile string
+	// Stderr, if set, is told once what the chosen identity leaves out.
+	Stderr io.Writer
 }
 
 // Kubeconfig loads the cluster's configuration and the user's namespace. It is called only if needed.
@@ -46,6 +51,9 @@ type Endpoint struct {
 	url    string
 	client *http.Client
 	tokens tokens
+
+	stderr io.Writer
+	warned sync.Once
 }
 
 // Open finds the endpoint. It sends it nothing yet.
@@ -58,13 +66,13 @@ func Open(ctx context.Context, o Options, kubeconfig Kubeconfig) (*Endpoint, err
 		// Longer than the longest wait_for_change.
 		ResponseHeaderTimeout: 6 * time.Minute,
 	}
-	e := &Endpoint{tokens: noTokens{}, client: &http.Client{
+	e := &Endpoint{tokens: tokens{now: time.Now, issuers: []issuer{noToken}}, stderr: cmp.Or(o.Stderr, io.Discard), client: &http.Client{
 		Transport: transport,
 		// A token goes to the address that the user chose, and to no other.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	if o.TokenFile != "" {
-		e.tokens = tokenFile(o.TokenFile)
+		e.tokens.issuers = []issuer{tokenFile(o.TokenFile)}
 	}
 	if o.CAFile != "" {
 		bundle, err := os.ReadFile(o.CAFile)
@@ -107,7 +115,7 @@ func (e *Endpoint) direct(ctx context.Context, o Options, transport *http.Transp
 			return err
 		}
 	}
-	e.tokens, err = cluster.tokens(o, found)
+	e.tokens.issuers, err = cluster.issuers(ctx, o, found)
 	return err
 }
 
@@ -121,7 +129,7 @@ func (e *Endpoint) forwarded(ctx context.Context, o Options, transport *http.Tra
 		return err
 	}
 	if o.TokenFile == "" {
-		if e.tokens, err = cluster.tokens(o, install); err != nil {
+		if e.tokens.issuers, err = cluster.issuers(ctx, o, install); err != nil {
 			return err
 		}
 	}
@@ -157,9 +165,9 @@ func ParseURL(raw string) (string, error) {
 
 // Do sends one request with the caller's token, and once more if a new token may undo a 401.
 func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
-	rejected := ""
+	var rejected, advice string
 	for attempt := range 2 {
-		token, err := e.tokens.get(ctx, rejected)
+		token, from, err := e.tokens.get(ctx, rejected)
 		if err != nil {
 			return nil, err
 		}
@@ -167,13 +175,16 @@ func (e *Endpoint) Do(ctx context.Context, method string, header http.Header, bo
 			break
 		}
 		response, err := e.send(ctx, method, header, body, token)
-		if err != nil || response.StatusCode != http.StatusUnauthorized {
-			return response, err
+		if err != nil {
+			return nil, err
+		}
+		if response.StatusCode != http.StatusUnauthorized {
+			return response, e.addNotice(from.notice, body, response)
 		}
 		response.Body.Close()
-		rejected = token
+		rejected, advice = token, from.advice
 	}
-	return nil, refusef("mcpres answered 401 Unauthorized: %s", e.tokens.advice())
+	return nil, refusef("mcpres answered 401 Unauthorized: %s", advice)
 }
 
 func (e *Endpoint) send(ctx context.Context, method string, header http.Header, body []byte, token string) (*http.Response, error) {
@@ -203,7 +214,7 @@ func (e *Endpoint) send(ctx context.Context, method string, header http.Header, 
 	return nil, fmt.Errorf("cannot reach mcpres: %w", err)
 }
 
-// refusal is a failure that trying again will not mend.
+// refusal is a failure that a retry will not fix.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }

@@ -4,17 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync/atomic"
-	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/mcpres/mcpres/internal/login"
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/access/login"
 )
 
 // Identity says under whose name the kubeconfig's user reads. The zero value is IdentityAuto.
@@ -23,6 +22,7 @@ type Identity string
 // The identities.
 const (
 	// IdentityAuto is IdentityShared for those who may mint that account's tokens, and else IdentitySelf.
+	// Where namespaces opt in, someone who may read all namespaces gets IdentitySelf, which shows more.
 	IdentityAuto Identity = "auto"
 	// IdentitySelf is the user's own name and groups.
 	IdentitySelf Identity = "self"
@@ -30,44 +30,69 @@ const (
 	IdentityShared Identity = "shared"
 )
 
-// tokens chooses whom to read as. With --url, install is nil unless the identity is the shared one.
-func (c *cluster) tokens(o Options, install *install) (tokens, error) {
-	var chosen issuer
-	var err error
-	self := loginIssuer{c.client.CertificatesV1().CertificateSigningRequests()}
+// issuers chooses whom to read as, in order of preference. With --url, install is nil unless the identity
+// is the shared one.
+func (c *cluster) issuers(ctx context.Context, o Options, install *install) ([]issuer, error) {
+	self := c.loginIssuer()
 	switch {
 	case o.ServiceAccount != "":
-		chosen, err = c.namedMinter(o, install)
+		named, err := c.namedIssuer(o, install)
+		return []issuer{named}, err
 	case o.Identity == IdentitySelf:
-		chosen = self
+		return []issuer{self}, nil
 	case install.Annotations[accountAnnotation] != "":
-		chosen = c.sharedMinter(o, install)
-		if o.Identity != IdentityShared && install.takesLogins() {
-			chosen = &sharedOrSelf{shared: chosen, self: self}
+		shared := c.sharedIssuer(o, install)
+		switch {
+		case o.Identity == IdentityShared || !install.takesLogins():
+			return []issuer{shared}, nil
+		case install.selfService() && c.mayReadEverything(ctx):
+			// The shared account does not read the namespaces that opted in.
+			return []issuer{self, shared}, nil
 		}
+		return []issuer{shared, self}, nil
 	case o.Identity == IdentityShared:
-		err = fmt.Errorf("the install %s has no shared account, since the chart's client.enabled is off\nPass --identity self or --service-account NAMESPACE/NAME", install)
+		return nil, fmt.Errorf("the install %s has no shared account, since the chart's client.enabled is off\nPass --identity self or --service-account NAMESPACE/NAME", install)
 	case install.takesLogins():
-		chosen = self
-	default:
-		return noTokens{}, nil
+		return []issuer{self}, nil
 	}
-	return &renewed{issuer: chosen, now: time.Now}, err
+	return []issuer{noToken}, nil
 }
 
 func (i *install) takesLogins() bool { return i.Annotations[loginsAnnotation] == "true" }
 
-func (c *cluster) sharedMinter(o Options, install *install) *minter {
-	return &minter{
-		client: c.client.CoreV1(), account: types.NamespacedName{Namespace: install.Namespace, Name: install.Annotations[accountAnnotation]},
-		audience: cmp.Or(o.Audience, install.Annotations[audienceAnnotation], defaultAudience), grant: askForAccess(install.Namespace, install.Name),
-	}
+func (i *install) selfService() bool { return i.Annotations[selfServiceAnnotation] == "true" }
+
+// mayReadEverything reports whether the kubeconfig's user may read the McpResources of all namespaces.
+// If the review fails, the shared account is used, and its notice says what that leaves out.
+func (c *cluster) mayReadEverything(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
+	defer cancel()
+	review, err := c.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Verb: "get", Group: v1alpha1.GroupVersion.Group, Resource: "mcpresources", Subresource: "content",
+		}},
+	}, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed
 }
 
-func (c *cluster) namedMinter(o Options, install *install) (*minter, error) {
+func (c *cluster) sharedIssuer(o Options, install *install) issuer {
+	account := types.NamespacedName{Namespace: install.Namespace, Name: install.Annotations[accountAnnotation]}
+	audience := cmp.Or(o.Audience, install.Annotations[audienceAnnotation], defaultAudience)
+	shared := accountIssuer(c.client.CoreV1(), account, audience, askForAccess(install.Namespace, install.Name))
+	if install.selfService() {
+		shared.notice = "Not included: namespaces that opted in through selfService, because the shared ServiceAccount " + account.Name +
+			" cannot read them. To read those, run mcpres with --identity self."
+		if !install.takesLogins() {
+			shared.notice += " An admin must first set the chart's login.users or login.groups."
+		}
+	}
+	return shared
+}
+
+func (c *cluster) namedIssuer(o Options, install *install) (issuer, error) {
 	account, err := c.parseName("--service-account", o.ServiceAccount)
 	if err != nil {
-		return nil, err
+		return issuer{}, err
 	}
 	audience := cmp.Or(o.Audience, defaultAudience)
 	if install != nil && o.Audience == "" {
@@ -75,92 +100,55 @@ func (c *cluster) namedMinter(o Options, install *install) (*minter, error) {
 		// Anyone can label a Service. If it named the API server's audience, its pods would be sent
 		// a working credential of another namespace.
 		if audience != defaultAudience && account.Namespace != install.Namespace {
-			return nil, fmt.Errorf("the Service %s asks for a token of %s with the audience %q\nIf that is right, confirm it: --audience %[3]q",
+			return issuer{}, fmt.Errorf("the Service %s asks for a token of %s with the audience %q\nIf that is intended, confirm it: --audience %[3]q",
 				install, account, audience)
 		}
 	}
-	grant := fmt.Sprintf("An admin can allow it, which lets you do all that the account may, also in the cluster:\n"+
+	grant := fmt.Sprintf("An admin can allow it. You can then use all of that account's permissions, against the API server too:\n"+
 		"  kubectl create role mint-%[2]s -n %[1]s --verb create --resource serviceaccounts/token --resource-name %[2]s\n"+
 		"  kubectl create rolebinding mint-%[2]s -n %[1]s --role mint-%[2]s --user USER", account.Namespace, account.Name)
-	return &minter{client: c.client.CoreV1(), account: account, audience: audience, grant: grant}, nil
+	return accountIssuer(c.client.CoreV1(), account, audience, grant), nil
 }
 
-// minter issues tokens of a ServiceAccount.
-type minter struct {
-	client   corev1client.ServiceAccountsGetter
-	account  types.NamespacedName
-	audience string
-	// grant says how to get the right to mint.
-	grant string
-}
-
-func (m *minter) issue(ctx context.Context) (string, error) {
-	reply, err := m.client.ServiceAccounts(m.account.Namespace).CreateToken(ctx, m.account.Name,
-		&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
-			Audiences:         []string{m.audience},
-			ExpirationSeconds: new(int64(tokenLifetime.Seconds())),
-		}}, metav1.CreateOptions{})
-	switch {
-	case apierrors.IsForbidden(err):
-		return "", refusef("you may not mint a token for the ServiceAccount %s\n%s", m.account, m.grant)
-	case apierrors.IsNotFound(err):
-		return "", refusef("there is no ServiceAccount %s\nSee which there are: kubectl get serviceaccounts -n %s", m.account, m.account.Namespace)
-	case err != nil:
-		return "", fmt.Errorf("minting a token for %s: %w", m.account, err)
+// accountIssuer mints tokens of a ServiceAccount. grant says how to get the permission for that.
+func accountIssuer(client corev1client.ServiceAccountsGetter, account types.NamespacedName, audience, grant string) issuer {
+	issue := func(ctx context.Context) (string, error) {
+		reply, err := client.ServiceAccounts(account.Namespace).CreateToken(ctx, account.Name,
+			&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
+				Audiences:         []string{audience},
+				ExpirationSeconds: new(int64(tokenLifetime.Seconds())),
+			}}, metav1.CreateOptions{})
+		switch {
+		case apierrors.IsForbidden(err):
+			return "", refusef("you may not mint a token for the ServiceAccount %s\n%s", account, grant)
+		case apierrors.IsNotFound(err):
+			return "", refusef("the ServiceAccount %s was not found\nTo list them: kubectl get serviceaccounts -n %s", account, account.Namespace)
+		case err != nil:
+			return "", fmt.Errorf("minting a token for %s: %w", account, err)
+		}
+		return reply.Status.Token, nil
 	}
-	return reply.Status.Token, nil
-}
-
-func (m *minter) advice() string {
-	return fmt.Sprintf("it does not accept a new token of %s with the audience %q\n"+
-		"Pass the operator's audience with --audience, and check that --context names its cluster.", m.account, m.audience)
+	advice := fmt.Sprintf("it does not accept a new token of %s with the audience %q\n"+
+		"Pass the operator's audience with --audience, and check that --context names its cluster.", account, audience)
+	return issuer{issue: issue, reuse: tokenLifetime / 2, advice: advice}
 }
 
 // loginIssuer issues tokens of the kubeconfig's user.
-type loginIssuer struct {
-	requests certificatesclient.CertificateSigningRequestInterface
-}
-
-func (l loginIssuer) issue(ctx context.Context) (string, error) {
-	token, request, err := login.New(tokenLifetime)
-	if err == nil {
-		_, err = l.requests.Create(ctx, request, metav1.CreateOptions{})
+func (c *cluster) loginIssuer() issuer {
+	issue := func(ctx context.Context) (string, error) {
+		token, request, err := login.New(tokenLifetime)
+		if err == nil {
+			_, err = c.client.CertificatesV1().CertificateSigningRequests().Create(ctx, request, metav1.CreateOptions{})
+		}
+		switch {
+		case apierrors.IsForbidden(err):
+			return "", refusef("you may not log in to mcpres: %v\n%s", err, askForLogin)
+		case err != nil:
+			return "", fmt.Errorf("logging in: %w", err)
+		}
+		return token, nil
 	}
-	switch {
-	case apierrors.IsForbidden(err):
-		return "", refusef("you may not log in to mcpres: %v\n%s", err, askForLogin)
-	case err != nil:
-		return "", fmt.Errorf("logging in: %w", err)
-	}
-	return token, nil
-}
-
-func (loginIssuer) advice() string {
-	return "it does not accept a new login\nCheck that --context names its cluster. " +
+	const advice = "it does not accept a new login\nCheck that --context names its cluster. " +
 		"An admin turns logins on with the chart's login.users or login.groups (the flag --kubeconfig-logins)."
+	return issuer{issue: issue, reuse: tokenLifetime / 2, advice: advice}
 }
-
-// sharedOrSelf is IdentityAuto. Its first token settles the choice, since a session belongs to one caller.
-type sharedOrSelf struct {
-	shared, self issuer
-	chosen       atomic.Pointer[issuer]
-}
-
-func (s *sharedOrSelf) issue(ctx context.Context) (string, error) {
-	if chosen := s.chosen.Load(); chosen != nil {
-		return (*chosen).issue(ctx)
-	}
-	choice := s.shared
-	token, err := choice.issue(ctx)
-	if Refused(err) {
-		choice = s.self
-		token, err = choice.issue(ctx)
-	}
-	if err == nil {
-		s.chosen.Store(&choice)
-	}
-	return token, err
-}
-
-// advice is asked for only after a token was issued.
-func (s *sharedOrSelf) advice() string { return (*s.chosen.Load()).advice() }

@@ -25,7 +25,7 @@ const (
 	audienceAnnotation    = "mcpres.dev/audience"
 	accountAnnotation     = "mcpres.dev/client-service-account"
 	loginsAnnotation      = "mcpres.dev/logins"
-	caSecretAnnotation    = "mcpres.dev/ca-secret" //nolint:gosec // A name, not a credential.
+	selfServiceAnnotation = "mcpres.dev/self-service"
 	caConfigMapAnnotation = "mcpres.dev/ca-configmap"
 )
 
@@ -96,7 +96,7 @@ func (c *cluster) find(ctx context.Context, named string) (*install, error) {
 		return nil, errors.New("mcpres is not installed in this cluster: no Service has the label " + installLabel +
 			"\nCheck the context with `kubectl config current-context`, or install it from a checkout:" +
 			"\n  helm install mcpres charts/mcpres -n mcpres-system --create-namespace" +
-			"\nOr read with your own rights and no install: add --local -n NAMESPACE")
+			"\nOr read with your own permissions and no install: add --local -n NAMESPACE")
 	case len(found) > 1:
 		// None is preferred, or a look-alike in the right namespace would be sent the token.
 		var choices strings.Builder
@@ -116,7 +116,7 @@ func (c *cluster) get(ctx context.Context, named string) (*install, error) {
 	service, err := c.client.CoreV1().Services(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("there is no Service %s\nLook for it: kubectl get services -A -l %s", name, installLabel)
+		return nil, fmt.Errorf("the Service %s was not found\nTo find mcpres: kubectl get services -A -l %s", name, installLabel)
 	case apierrors.IsForbidden(err):
 		return nil, fmt.Errorf("you may not get the Service %s\n%s", name, askForAccess(name.Namespace, name.Name))
 	case err != nil:
@@ -124,7 +124,7 @@ func (c *cluster) get(ctx context.Context, named string) (*install, error) {
 	}
 	install, ok := asInstall(service)
 	if !ok {
-		return nil, fmt.Errorf("the Service %s is not that of mcpres: it needs a selector and a port named %s", name, portName)
+		return nil, fmt.Errorf("the Service %s does not belong to mcpres: it needs a selector and a port named %s", name, portName)
 	}
 	return install, nil
 }
@@ -165,32 +165,22 @@ func (c *cluster) listUsual(ctx context.Context) ([]*install, error) {
 func (c *cluster) authority(ctx context.Context, install *install) (*x509.CertPool, error) {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	if name := install.Annotations[caConfigMapAnnotation]; name != "" {
-		// Someone with a role of their own may be able to read only the Secret.
-		if published, err := c.client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, name, metav1.GetOptions{}); err == nil && published.Data["ca.crt"] != "" {
-			return certificates([]byte(published.Data["ca.crt"]), "the ConfigMap "+install.Namespace+"/"+name)
-		}
-	}
-	name := install.Annotations[caSecretAnnotation]
+	name := install.Annotations[caConfigMapAnnotation]
 	if name == "" {
 		return nil, nil
 	}
-	secret, err := c.client.CoreV1().Secrets(install.Namespace).Get(ctx, name, metav1.GetOptions{})
+	published, err := c.client.CoreV1().ConfigMaps(install.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("mcpres uses TLS, and its CA cannot be read: %w\n"+
-			"Pass it with --ca-file. An admin can print it:\n  kubectl get secret %s -n %s -o jsonpath='{.data.ca\\.crt}' | base64 -d",
-			err, name, install.Namespace)
+		return nil, fmt.Errorf("mcpres uses TLS, and its CA cannot be read: %w\nPass it with --ca-file", err)
 	}
-	// Without a ca.crt, the certificate itself is what is trusted.
-	bundle := slices.Concat(secret.Data["ca.crt"], []byte("\n"), secret.Data[corev1.TLSCertKey])
-	return certificates(bundle, "the Secret "+install.Namespace+"/"+name)
+	return certificates([]byte(published.Data["ca.crt"]), "ConfigMap "+install.Namespace+"/"+name)
 }
 
-// askForLogin says how to get the rights that the chart's roles for logins hold.
+// askForLogin says how to get the permissions that the chart's roles for logins hold.
 const askForLogin = "An admin can add you to the chart's login.users or login.groups. You then read what RBAC grants to your own name."
 
-// askForAccess says how to get the rights that the CLI needs, the narrower way first.
+// askForAccess says how to get the permissions that the CLI needs, the narrower way first.
 func askForAccess(namespace, release string) string {
-	return askForLogin + fmt.Sprintf("\nTo read every namespace that the chart names, other teams' too, you need client.users or client.groups, or:\n"+
+	return askForLogin + fmt.Sprintf("\nTo read every namespace in the chart's namespaces value, including other teams', you need client.users or client.groups, or:\n"+
 		"  kubectl create rolebinding %[2]s-connect-USER -n %[1]s --role %[2]s-connect --user USER", namespace, release)
 }

@@ -17,44 +17,46 @@ const (
 	tokenLifetime   = 15 * time.Minute
 )
 
-// tokens supplies the caller's bearer token.
-type tokens interface {
-	// get returns the current token, or "" for none. It avoids the rejected one if it can.
-	get(ctx context.Context, rejected string) (string, error)
+// issuer is one way to get the caller's bearer token.
+type issuer struct {
+	// issue returns a token, or "" to send none.
+	issue func(ctx context.Context) (string, error)
+	// reuse is how long a token is sent before issue is called again.
+	reuse time.Duration
 	// advice says what to do when the endpoint accepts none of these tokens.
-	advice() string
+	advice string
+	// notice says what answers to these tokens leave out, or is "".
+	notice string
 }
 
-type noTokens struct{}
-
-func (noTokens) get(context.Context, string) (string, error) { return "", nil }
-
-func (noTokens) advice() string {
-	return "it needs a token\nPass --identity self, --service-account NAMESPACE/NAME or --token-file FILE."
+var noToken = issuer{
+	issue:  func(context.Context) (string, error) { return "", nil },
+	advice: "it needs a token\nPass --identity self, --service-account NAMESPACE/NAME or --token-file FILE.",
 }
 
-// tokenFile is read for each request, so that it may be rotated.
-type tokenFile string
+// tokenFile reads the file for each request, so that it may be rotated.
+func tokenFile(path string) issuer {
+	return issuer{
+		issue: func(context.Context) (string, error) { return readToken(path) },
+		advice: fmt.Sprintf("the token in %s has expired or is for another audience\n"+
+			"Write a new one: kubectl create token ACCOUNT -n NAMESPACE --audience %s", path, defaultAudience),
+	}
+}
 
-func (f tokenFile) get(context.Context, string) (string, error) {
-	data, err := os.ReadFile(string(f))
+func readToken(path string) (string, error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return "", refusef("--token-file: %v", err)
 	}
 	token := strings.TrimSpace(decodeText(data))
 	if token == "" {
 		// Not a refusal: a file is empty for a moment while a shell rewrites it.
-		return "", fmt.Errorf("--token-file: %s is empty", f)
+		return "", fmt.Errorf("--token-file: %s is empty", path)
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", refusef("--token-file: %s must hold one token and nothing else", f)
+		return "", refusef("--token-file: %s must hold one token and nothing else", path)
 	}
 	return token, nil
-}
-
-func (f tokenFile) advice() string {
-	return fmt.Sprintf("the token in %s has expired or is for another audience\n"+
-		"Write a new one: kubectl create token ACCOUNT -n NAMESPACE --audience %s", f, defaultAudience)
 }
 
 // decodeText drops a byte order mark, and reads the UTF-16 that PowerShell's > writes.
@@ -63,37 +65,35 @@ func decodeText(data []byte) string {
 	return string(text)
 }
 
-// issuer makes tokens that last for tokenLifetime.
-type issuer interface {
-	issue(ctx context.Context) (string, error)
-	advice() string
-}
-
-// renewed keeps an issuer's token for half of its life.
-type renewed struct {
-	issuer
-
+// tokens supplies the caller's token, from the first of its issuers that does not refuse. The first token
+// settles the choice, since a session belongs to one caller.
+type tokens struct {
 	now func() time.Time
 
 	mu      sync.Mutex
+	issuers []issuer
 	token   string
 	renewAt time.Time
 }
 
-func (r *renewed) get(ctx context.Context, rejected string) (string, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// get returns the current token and its issuer. It avoids the rejected token if it can.
+func (t *tokens) get(ctx context.Context, rejected string) (token string, from issuer, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	// The wall clock, because the monotonic one stops while a laptop sleeps.
-	now := r.now().Round(0)
-	if r.token != "" && r.token != rejected && now.Before(r.renewAt) {
-		return r.token, nil
+	now := t.now().Round(0)
+	if t.token != rejected && now.Before(t.renewAt) {
+		return t.token, t.issuers[0], nil
 	}
-
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	token, err := r.issue(ctx)
-	if err == nil {
-		r.token, r.renewAt = token, now.Add(tokenLifetime/2)
+	for _, from = range t.issuers {
+		if token, err = from.issue(ctx); !Refused(err) {
+			break
+		}
 	}
-	return token, err
+	if err == nil {
+		t.issuers, t.token, t.renewAt = []issuer{from}, token, now.Add(from.reuse)
+	}
+	return token, from, err
 }

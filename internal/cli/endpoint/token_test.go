@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -20,7 +22,8 @@ func TestTokensAreRenewedBeforeTheyExpire(t *testing.T) {
 		return true, &authenticationv1.TokenRequest{Status: authenticationv1.TokenRequestStatus{Token: fmt.Sprint(count)}}, nil
 	})
 	now := time.Now()
-	tokens := &renewed{issuer: &minter{client: api, account: types.NamespacedName{Namespace: "a", Name: "b"}}, now: func() time.Time { return now }}
+	account := accountIssuer(api, types.NamespacedName{Namespace: "a", Name: "b"}, defaultAudience, "")
+	tokens := &tokens{issuers: []issuer{account}, now: func() time.Time { return now }}
 
 	for i, step := range []struct {
 		after          time.Duration
@@ -33,8 +36,25 @@ func TestTokensAreRenewedBeforeTheyExpire(t *testing.T) {
 		{rejected: "2", want: "3"},
 	} {
 		now = now.Add(step.after)
-		if got, err := tokens.get(t.Context(), step.rejected); got != step.want || err != nil {
+		if got, _, err := tokens.get(t.Context(), step.rejected); got != step.want || err != nil {
 			t.Fatalf("step %d: got %q, %v; want %q", i, got, err, step.want)
+		}
+	}
+}
+
+func TestTheFirstTokenSettlesTheIdentity(t *testing.T) {
+	var failure error
+	preferred := issuer{issue: func(context.Context) (string, error) { return "preferred", failure }}
+	fallback := issuer{issue: func(context.Context) (string, error) { return "fallback", nil }, notice: "less"}
+	tokens := &tokens{issuers: []issuer{preferred, fallback}, now: time.Now}
+
+	failure = errors.New("the API server is down")
+	if _, _, err := tokens.get(t.Context(), ""); !errors.Is(err, failure) {
+		t.Fatalf("an outage is no reason to fall back, but got %v", err)
+	}
+	for _, failure = range []error{refusef("forbidden"), nil} {
+		if got, from, err := tokens.get(t.Context(), ""); got != "fallback" || from.notice != "less" || err != nil {
+			t.Fatalf("after %v: got %q, %q, %v", failure, got, from.notice, err)
 		}
 	}
 }

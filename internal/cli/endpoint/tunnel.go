@@ -111,7 +111,7 @@ func (t *tunnels) upgrade(pod string) (httpstream.Connection, error) {
 		return nil, err
 	}
 	plain := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
-	// SPDY's errors are bare text, so only the first attempt can tell that a right is missing.
+	// SPDY's errors are bare text, so only the first attempt can tell that a permission is missing.
 	var forbidden error
 	session, _, err := portforward.NewFallbackDialerForStreaming(websocket, plain, func(err error) bool {
 		if failure, ok := errors.AsType[*httpstream.UpgradeFailureError](err); ok && apierrors.IsForbidden(failure.Cause) {

@@ -4,14 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
-	"github.com/mcpres/mcpres/internal/toolset"
+	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
 // handshakeWait is how long the server has for each step of a handshake. Codex starts without a server
@@ -37,20 +37,13 @@ func NewDefinitions(scope toolset.Scope, options ...server.ServerOption) Definit
 
 // Answer takes any request but a tool's call.
 func (d Definitions) Answer(ctx context.Context, m rpc.Message) (rpc.Message, error) {
-	request, err := m.Line()
-	if err != nil {
-		return rpc.Message{}, err
-	}
-	encoded, err := json.Marshal(d.library.HandleMessage(server.WithSupportedProtocolVersions(ctx, toolset.Versions), request))
-	if err != nil {
-		return rpc.Message{}, err
-	}
+	encoded := plainjson.Encode(d.library.HandleMessage(server.WithSupportedProtocolVersions(ctx, toolset.Versions), m.Line()))
 	var response rpc.Message
 	if err := json.Unmarshal(encoded, &response); err != nil {
 		return rpc.Message{}, err
 	}
 	if response.Result == nil && response.Error == nil {
-		return rpc.Message{}, &rpc.Error{Code: mcp.INVALID_REQUEST, Message: "the message is no valid request"}
+		return rpc.Message{}, &rpc.Error{Code: mcp.INVALID_REQUEST, Message: "the message is not a valid request"}
 	}
 	response.ID = m.ID
 	return response, nil
@@ -73,7 +66,7 @@ func (s single) Answer(ctx context.Context, m rpc.Message, notify func(rpc.Messa
 		if response, err := s.upstream.Poll(ctx, m); err == nil {
 			return response, nil
 		} else if !s.upstream.monitor.Reached() {
-			return EmptyList(m, map[string]string{"mcpres": err.Error()})
+			return EmptyList(m, map[string]string{"mcpres": err.Error()}), nil
 		}
 	}
 	response, err := s.upstream.Answer(ctx, m, notify)
@@ -90,9 +83,7 @@ func (s single) handshake(ctx context.Context, m rpc.Message, notify func(rpc.Me
 	}
 	brief, cancel := context.WithTimeout(ctx, handshakeWait)
 	defer cancel()
-	response, err := s.upstream.Answer(brief, m, notify)
-	// An older server has no prompts, though the client may have been told of them.
-	if err == nil && (response.Error == nil || response.Error.Code != mcp.METHOD_NOT_FOUND) {
+	if response, err := s.upstream.Answer(brief, m, notify); err == nil {
 		return response, nil
 	}
 	return s.own.Answer(ctx, m)
@@ -103,7 +94,7 @@ const MetaUnanswered = "mcpres.dev/unanswered"
 
 // EmptyList answers a list of resources or templates that no server could be asked for. Clients list as they
 // start, and after an error some drop all the tools, so that their model never learns the cause.
-func EmptyList(request rpc.Message, unanswered map[string]string) (rpc.Message, error) {
+func EmptyList(request rpc.Message, unanswered map[string]string) rpc.Message {
 	var page mcp.PaginatedResult
 	page.Meta = mcp.NewMetaFromMap(map[string]any{MetaUnanswered: unanswered})
 	if request.IsModern() {
@@ -111,17 +102,14 @@ func EmptyList(request rpc.Message, unanswered map[string]string) (rpc.Message, 
 		page.Meta.SetServerInfo(toolset.Identity)
 		page.SetCacheHints(0, mcp.CacheScopePrivate)
 	}
-	encoded, err := json.Marshal(mcp.ListResourcesResult{PaginatedResult: page, Resources: []mcp.Resource{}})
 	if request.Method == mcp.MethodResourcesTemplatesList {
-		encoded, err = json.Marshal(mcp.ListResourceTemplatesResult{PaginatedResult: page, ResourceTemplates: []mcp.ResourceTemplate{}})
+		return request.Response(plainjson.Encode(mcp.ListResourceTemplatesResult{PaginatedResult: page, ResourceTemplates: []mcp.ResourceTemplate{}}))
 	}
-	return request.Response(encoded), err
+	return request.Response(plainjson.Encode(mcp.ListResourcesResult{PaginatedResult: page, Resources: []mcp.Resource{}}))
 }
 
-// ToolResult returns the response to a tool's call that shows the model a text.
-func ToolResult(call rpc.Message, text string, isError bool) (rpc.Message, error) {
-	result := mcp.NewToolResultText(text)
-	result.IsError = isError
+// ToolResult returns the response to a tool's call.
+func ToolResult(call rpc.Message, result *mcp.CallToolResult) (rpc.Message, error) {
 	if call.IsModern() {
 		result.ResultType = mcp.ResultTypeComplete
 		result.EnsureResultMeta().SetServerInfo(toolset.Identity)
@@ -133,12 +121,8 @@ func ToolResult(call rpc.Message, text string, isError bool) (rpc.Message, error
 // ToolFailure tells the model why a server gave no result. Some clients would hide a JSON-RPC error from
 // it, so that is kept for a request that broke the protocol.
 func ToolFailure(call rpc.Message, serverName string, err error) (rpc.Message, error) {
-	const codeRefused = -32000 // as for a caller over a limit
-	if refusal, ok := errors.AsType[*rpc.Error](err); ok && refusal.Code != codeRefused {
+	if _, answered := errors.AsType[*rpc.Error](err); answered && !rpc.Refused(err) {
 		return rpc.Message{}, err
 	}
-	if errors.Is(err, ErrOlder) {
-		return ToolResult(call, fmt.Sprintf("Nothing was looked at, because %s %v.", serverName, err), true)
-	}
-	return ToolResult(call, fmt.Sprintf("Nothing was looked at, because %s could not be asked: %v\nIf calling again does not help, tell the user.", serverName, err), true)
+	return ToolResult(call, mcp.NewToolResultErrorf("Nothing was checked, because %s could not be asked: %v\nIf calling again does not help, tell the user.", serverName, err))
 }

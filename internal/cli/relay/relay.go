@@ -14,6 +14,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
 )
 
@@ -106,7 +107,13 @@ func (r *relay) accept(ctx context.Context, line []byte) {
 	r.answering.Go(func() {
 		to.work.Wait()
 		close(responses)
-		r.writeBatch(responses)
+		var all []rpc.Message
+		for response := range responses {
+			all = append(all, response)
+		}
+		if len(all) > 0 {
+			r.writeLine(append(plainjson.Encode(all), '\n'))
+		}
 	})
 }
 
@@ -189,26 +196,10 @@ func (r *relay) answer(ctx context.Context, m rpc.Message, respond func(rpc.Mess
 
 func (r *relay) write(m rpc.Message) { r.writeLine(m.Line()) }
 
-// writeBatch writes the responses as one array, or nothing if there are none.
-func (r *relay) writeBatch(responses <-chan rpc.Message) {
-	var elements [][]byte
-	var failed error
-	for response := range responses {
-		line, err := response.Line()
-		elements, failed = append(elements, bytes.TrimSpace(line)), errors.Join(failed, err)
-	}
-	if len(elements) > 0 {
-		r.writeLine(fmt.Appendf(nil, "[%s]\n", bytes.Join(elements, []byte(","))), failed)
-	}
-}
-
-func (r *relay) writeLine(line []byte, err error) {
-	if err == nil {
-		r.writing.Lock()
-		_, err = r.out.Write(line)
-		r.writing.Unlock()
-	}
-	if err != nil {
+func (r *relay) writeLine(line []byte) {
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	if _, err := r.out.Write(line); err != nil {
 		r.stop(fmt.Errorf("writing to the client: %w", err))
 	}
 }

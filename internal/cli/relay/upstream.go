@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/cli/rpc"
-	"github.com/mcpres/mcpres/internal/toolset"
 )
 
 // Upstream is one mcpres, which may be down, hang or restart at any time. It is an [rpc.Server].
@@ -109,22 +107,8 @@ func (u *Upstream) send(ctx context.Context, m rpc.Message, notify func(rpc.Mess
 	if err == nil && m.IsRequest() && m.Method != mcp.MethodResourcesSubscribe {
 		u.monitor.Answered()
 	}
-	if m.Method == mcp.MethodToolsCall && lacksTool(m.Parameters().Name, response, err) {
-		return rpc.Message{}, ErrOlder
-	}
 	return response, err
 }
 
 // ErrSlow means that Poll did not wait for a server that may have been working.
 var ErrSlow = errors.New("it gave no answer")
-
-// ErrOlder means that the server lacks a tool which this program offers. Its text follows the server's name.
-var ErrOlder = errors.New("is of a version that lacks this tool; use list_resources, read_resource and search_resources")
-
-func lacksTool(name string, response rpc.Message, err error) bool {
-	refusal, ok := errors.AsType[*rpc.Error](err)
-	if !ok {
-		refusal = response.Error
-	}
-	return refusal != nil && toolset.Has(name) && strings.HasPrefix(refusal.Message, "tool '"+name+"' not found")
-}

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/mcpres/mcpres/internal/version"
+	"github.com/mcpres/mcpres/internal/base/version"
 )
 
 // Endpoint carries one HTTP request to an mcpres, wherever that runs.
@@ -72,6 +73,7 @@ func Request(method mcp.MCPMethod, params Params) Message {
 		ProtocolVersion:    mcp.ProtocolVersion20260728,
 		ClientInfo:         &mcp.Implementation{Name: "mcpres", Version: version.String()},
 		ClientCapabilities: json.RawMessage("{}"),
+		Structured:         params.Meta.Structured,
 	}
 	// An id need only be unique within its HTTP request.
 	return NewMessage(json.RawMessage("1"), method, params)
@@ -110,10 +112,6 @@ func (c *Client) Send(ctx context.Context, session Session, m Message, notify fu
 
 // Post is Send with no second attempt.
 func (c *Client) Post(ctx context.Context, session Session, m Message, notify func(Message)) (Reply, error) {
-	body, err := m.Line()
-	if err != nil {
-		return Reply{}, err
-	}
 	header := session.header()
 	header.Set("Content-Type", "application/json")
 	if protocol := m.Parameters().Meta.ProtocolVersion; protocol != "" {
@@ -123,7 +121,7 @@ func (c *Client) Post(ctx context.Context, session Session, m Message, notify fu
 			setEncoded(header, mcp.HeaderName, name)
 		}
 	}
-	response, err := c.do(ctx, http.MethodPost, header, body)
+	response, err := c.do(ctx, http.MethodPost, header, m.Line())
 	if err != nil {
 		return Reply{}, err
 	}
@@ -178,7 +176,7 @@ func (c *Client) End(ctx context.Context, session Session) {
 	}
 }
 
-// do turns a status that is no success into an error.
+// do turns a status other than 2xx into an error.
 func (c *Client) do(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
 	response, err := c.Endpoint.Do(ctx, method, header, body)
 	if err != nil || response.StatusCode < http.StatusMultipleChoices {
@@ -208,7 +206,14 @@ func (c *Client) do(ctx context.Context, method string, header http.Header, body
 	return nil, failure
 }
 
-// statusError is an HTTP status that is no success.
+// Refused reports whether the server turned the caller away, as for a missing login or a rate limit, and
+// did not find fault with the request.
+func Refused(err error) bool {
+	status, ok := errors.AsType[*statusError](err)
+	return ok && slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests, http.StatusServiceUnavailable}, status.code)
+}
+
+// statusError is an HTTP status other than 2xx.
 type statusError struct {
 	code       int
 	retryAfter time.Duration

@@ -27,12 +27,7 @@ func (c *Client) Listen(ctx context.Context, request Message, notify func(Messag
 	if l.granted == nil {
 		return reply.Message, err
 	}
-	if l.granted.IsEmpty() {
-		return reply.Message, ended
-	}
-
-	c.Keep(ctx, whyEnded(reply, ended), func(up func()) error { return whyEnded(l.attempt(ctx, up)) })
-	return Message{}, ctx.Err()
+	return l.keep(ctx, reply, ended)
 }
 
 // ListenOnTrust is Listen for a client that cannot ask again. If the server cannot be asked, or has not
@@ -42,16 +37,21 @@ func (c *Client) ListenOnTrust(ctx context.Context, request Message, wait time.D
 	timer := time.AfterFunc(wait, l.trust)
 	reply, ended := l.attempt(ctx, func() {})
 	timer.Stop()
-	if _, answered := errors.AsType[*Error](ended); ended != nil && (!answered || passing(ended)) {
+	if _, answered := errors.AsType[*Error](ended); ended != nil && (!answered || temporary(ended)) {
 		l.trust()
 	}
+	return l.keep(ctx, reply, ended)
+}
+
+// keep sends the request again whenever its stream ends, unless the first attempt was granted nothing.
+func (l *listener) keep(ctx context.Context, reply Reply, ended error) (Message, error) {
 	l.mu.Lock()
 	over := l.granted == nil || l.granted.IsEmpty()
 	l.mu.Unlock()
 	if over {
 		return reply.Message, ended
 	}
-	c.Keep(ctx, whyEnded(reply, ended), func(up func()) error { return whyEnded(l.attempt(ctx, up)) })
+	l.client.Keep(ctx, whyEnded(reply, ended), func(up func()) error { return whyEnded(l.attempt(ctx, up)) })
 	return Message{}, ctx.Err()
 }
 

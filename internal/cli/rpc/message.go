@@ -3,11 +3,12 @@
 package rpc
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 )
 
 // Message is a request, a notification or a response.
@@ -33,6 +34,7 @@ func (e *Error) Error() string { return e.Message }
 type Params struct {
 	URI           string                  `json:"uri,omitempty"`
 	Name          string                  `json:"name,omitempty"`
+	Arguments     json.RawMessage         `json:"arguments,omitempty"`
 	Cursor        string                  `json:"cursor,omitempty"`
 	RequestID     json.RawMessage         `json:"requestId,omitempty"`
 	Notifications *mcp.SubscriptionFilter `json:"notifications,omitempty"`
@@ -47,13 +49,13 @@ type Meta struct {
 	ClientInfo         *mcp.Implementation `json:"io.modelcontextprotocol/clientInfo,omitempty"`
 	ClientCapabilities json.RawMessage     `json:"io.modelcontextprotocol/clientCapabilities,omitempty"`
 	SubscriptionID     json.RawMessage     `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
+	// Structured asks for the result as data too, in either era.
+	Structured bool `json:"mcpres.dev/structured,omitempty"`
 }
 
 // NewMessage returns a request, or without an id a notification.
 func NewMessage(id json.RawMessage, method mcp.MCPMethod, params Params) Message {
-	// It cannot fail: the raw values in params were themselves decoded.
-	encoded, _ := json.Marshal(params)
-	return Message{JSONRPC: mcp.JSONRPC_VERSION, ID: id, Method: method, Params: encoded}
+	return Message{JSONRPC: mcp.JSONRPC_VERSION, ID: id, Method: method, Params: plainjson.Encode(params)}
 }
 
 // Failure returns the response that reports err, with the server's own code if it has one.
@@ -92,13 +94,7 @@ func (m Message) Parameters() Params {
 }
 
 // Line returns m as one line of JSON.
-func (m Message) Line() ([]byte, error) {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(m)
-	return line.Bytes(), err
-}
+func (m Message) Line() []byte { return append(plainjson.Encode(m), '\n') }
 
 // Acknowledgement returns the notification that tells a listen what it was granted.
 func Acknowledgement(subscription json.RawMessage, granted mcp.SubscriptionFilter) Message {

@@ -108,7 +108,7 @@ func (m *Monitor) run(ctx context.Context, c *check) {
 		case err == nil:
 			up()
 		case ctx.Err() != nil:
-		case passing(err):
+		case temporary(err):
 			c.cause.Store(&err)
 			markFailed()
 			return err

@@ -19,8 +19,8 @@ func newBackoff() wait.Backoff {
 	return wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.2, Steps: math.MaxInt, Cap: 3 * time.Second}
 }
 
-// passing reports whether err may end by itself.
-func passing(err error) bool {
+// temporary reports whether err may end by itself.
+func temporary(err error) bool {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		return status.code == http.StatusTooManyRequests || (status.code >= http.StatusBadGateway && status.code <= http.StatusGatewayTimeout)
 	}
@@ -54,7 +54,7 @@ func (c *Client) Retry(ctx context.Context, attempt func() error) error {
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err == nil || !passing(err) {
+		if err == nil || !temporary(err) {
 			return err
 		}
 		if deadline.IsZero() {
@@ -67,7 +67,7 @@ func (c *Client) Retry(ctx context.Context, attempt func() error) error {
 }
 
 // Keep runs a stream again whenever it ends, until ctx does. It outlasts refusals too, since a
-// token file may be renewed or a right granted. A stream calls up once it works. err is how the run
+// token file may be renewed or a permission granted. A stream calls up once it works. err is how the run
 // before ended, if there was one.
 func (c *Client) Keep(ctx context.Context, err error, stream func(up func()) error) {
 	backoff := newBackoff()

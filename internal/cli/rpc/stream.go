@@ -67,7 +67,7 @@ func events(stream io.Reader, yield func(Message, error) bool) {
 func decode(data []byte) (Message, error) {
 	var m Message
 	if err := json.Unmarshal(data, &m); err != nil || (m.Method == "" && m.Result == nil && m.Error == nil) {
-		return m, fmt.Errorf("%w: its answer is no JSON-RPC message", errNotMCP)
+		return m, fmt.Errorf("%w: its answer is not a JSON-RPC message", errNotMCP)
 	}
 	return m, nil
 }

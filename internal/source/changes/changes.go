@@ -3,26 +3,25 @@ package changes
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/journal"
-	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
 const defaultLimit = 32 << 10
 
 // Kind returns the changes kind of source.
-func Kind(j *journal.Journal) source.Kind {
+func Kind(histories *history.Manager) source.Kind {
 	return source.Kind{DefaultLimit: defaultLimit, New: func(_ context.Context, spec source.Spec) (source.Source, error) {
 		ref := spec.Source.Changes
-		access := journal.Access{
+		access := history.Access{
 			Namespace: spec.Namespace, Redactor: spec.Redactor, Redact: spec.Redact, Omit: ref.Omit, Owner: spec.UID, Kinds: ref.Kinds,
+			Include: ref.Include,
 		}
 		if ref.Selector != nil {
 			var err error
@@ -33,40 +32,41 @@ func Kind(j *journal.Journal) source.Kind {
 		if err := access.Validate(); err != nil {
 			return nil, err
 		}
-		return &changes{journal: j, reader: j.Reader(access), spec: spec}, nil
+		return &changes{histories: histories, reader: histories.Reader(access), spec: spec}, nil
 	}}
 }
 
 type changes struct {
-	journal *journal.Journal
-	reader  *journal.Reader
-	spec    source.Spec
+	histories *history.Manager
+	reader    *history.Reader
+	spec      source.Spec
 }
 
 func (s *changes) Read(ctx context.Context, _ source.Params) (source.Content, error) {
 	// Replicas catch up with each other only on the McpResource's own namespace, and the history is
 	// stored in another. So the read after a notification cannot trust the watch.
-	content, err := s.show(ctx, journal.Filter{Limit: s.spec.Limit, Fresh: true})
+	content, err := s.show(ctx, history.Filter{Limit: s.spec.Limit, Fresh: true})
 	content.MaxAge = source.UntilChanged
 	return content, err
 }
 
 func (s *changes) Query(ctx context.Context, _ source.Params, query source.Query) (source.Content, error) {
-	filter := journal.Filter{Limit: s.spec.Limit, Name: query.Name}
+	filter := history.Filter{Limit: s.spec.Limit, Name: query.Name}
 	if query.Limit > 0 {
 		filter.Limit = min(filter.Limit, query.Limit)
 	}
 	if query.Since > 0 {
 		filter.Since = time.Now().Add(-query.Since)
 	}
+	if query.Until > 0 {
+		filter.Until = time.Now().Add(-query.Until)
+	}
 	return s.show(ctx, filter)
 }
 
-func (s *changes) show(ctx context.Context, filter journal.Filter) (source.Content, error) {
-	text, truncated, err := s.reader.All(ctx, filter)
-	return source.Content{
-		Data: text, MIMEType: source.Text, Truncated: truncated, Redacted: true, Redactions: strings.Count(text, redact.Placeholder),
-	}, err
+func (s *changes) show(ctx context.Context, filter history.Filter) (source.Content, error) {
+	result, err := s.reader.All(ctx, filter)
+	return source.Content{Report: result}, err
 }
 
 func (s *changes) List(context.Context) ([]source.Params, error) { return source.Single(), nil }
@@ -80,5 +80,5 @@ func (s *changes) Watch(ctx context.Context, scope source.Scope, changed func())
 func (s *changes) MIMEType(source.Params) string { return source.Text }
 
 func (s *changes) Condition() metav1.Condition {
-	return s.journal.Condition(s.spec.Namespace, s.spec.UID)
+	return s.histories.Condition(s.spec.Namespace, s.spec.UID)
 }

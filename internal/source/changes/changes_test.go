@@ -1,21 +1,19 @@
 package changes
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/journal"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
@@ -30,14 +28,15 @@ func TestContract(t *testing.T) {
 			reader := s.replica(resource)
 			leader := s.replica(resource)
 			if store == "in memory" {
-				leader.Journal = journal.New(t.Context(), journal.Options{Cluster: s.Watches, Store: journal.InMemory(), Served: func(string) bool { return true }, Batch: batch})
-				leader.Journal.Apply(resource)
+				leader.Manager = history.New(t.Context(), history.Options{Cluster: s.Watches, Secrets: s.Secrets, Store: history.InMemory(), Served: func(string) bool { return true }, Batch: batch})
+				leader.Manager.Apply(resource)
 				reader = leader
 			}
 			leader.lead()
 			sourcetest.Run(t, sourcetest.Case{
-				Kind: Kind(reader.Journal), Resource: resource, Want: "No changes in the history", Listed: true,
+				Kind: Kind(reader.Manager), Resource: resource, Want: "No changes.", Listed: true,
 				Change: func(*testing.T) { s.set("app", "0") }, WantChanged: `k "20" -> "0"`,
+				Cluster: s.Watches, Plant: func(_ *testing.T, text string) { s.set("planted", text) },
 			})
 		})
 	}
@@ -88,21 +87,13 @@ func TestWhatKubectlDoes(t *testing.T) {
 		"Service front deleted. It had ports[0].port 80; ports[0].targetPort 80; selector.app checkout\n",
 		"Lease custom, by kubectl-patch: holderIdentity a -> b\n",
 		"Deployment checkout: pod " + pods[0].Name + " container main ended: Error (1)\n",
-		"Not readable, so not recorded: widgets.example.com.\n",
+		"widgets.example.com (their changes are not being recorded)",
 	} {
 		r.await(resource, want)
 	}
 
-	for _, field := range []string{"history", "baseline"} {
-		packed, err := base64.StdEncoding.DecodeString(s.stored().Object[field].(string))
-		s.must(err)
-		zipped, err := gzip.NewReader(bytes.NewReader(packed))
-		s.must(err)
-		text, err := io.ReadAll(zipped)
-		s.must(err)
-		kindtest.Holds(t, string(text), "30ms")
-		kindtest.Lacks(t, string(text), "marigold", "hyacinth", "bWFyaWdvbGQ", "aHlhY2ludGg")
-	}
+	kindtest.Holds(t, s.storedText(), "30ms")
+	kindtest.Lacks(t, s.storedText(), "marigold", "hyacinth", "bWFyaWdvbGQ", "aHlhY2ludGg")
 	if writes := r.Proxy.Count(func(request localcluster.Request) bool {
 		return request.Method != http.MethodGet && !strings.Contains(request.Path, "/namespaces/"+s.lease.Namespace+"/mcphistories")
 	}); writes > 0 {
@@ -119,7 +110,7 @@ func TestQuery(t *testing.T) {
 	s.set("payments", "1")
 	r.await(resource, "payments")
 	query := func(query source.Query) source.Content {
-		content, err := r.source(resource).(source.Querier).Query(t.Context(), nil, query)
+		content, err := r.source(resource).Query(t.Context(), nil, query)
 		s.must(err)
 		return content
 	}
@@ -129,10 +120,11 @@ func TestQuery(t *testing.T) {
 		}
 		return nil
 	})
-	kindtest.Holds(t, query(source.Query{Since: time.Nanosecond}).Data, "No changes since ")
+	kindtest.Holds(t, query(source.Query{Since: time.Nanosecond}).Data, "No changes.")
 
-	all := query(source.Query{})
-	cut := query(source.Query{Limit: len(all.Data) - 1})
+	kindtest.Lacks(t, query(source.Query{Until: time.Hour}).Data, "ConfigMap")
+
+	all, cut := query(source.Query{}), query(source.Query{Limit: 1})
 	kindtest.Holds(t, cut.Data, "ConfigMap payments", "Left out to fit: 1 more")
 	if all.Truncated || !cut.Truncated {
 		t.Errorf("truncated: %v and %v", all.Truncated, cut.Truncated)
@@ -144,7 +136,7 @@ func TestAReadDoesNotLagWithItsWatch(t *testing.T) {
 	resource := s.declare("changes", plain)
 	leader, follower := s.replica(resource), s.replica(resource)
 	leader.record(resource)
-	follower.await(resource, "No changes")
+	follower.await(resource, "No changes.")
 	defer follower.Proxy.HoldWatches()()
 	s.set("app", "2")
 	if want, got := leader.await(resource, `-> "2"`), kindtest.Read(t, follower.source(resource), nil).Data; got != want {
@@ -183,5 +175,72 @@ func TestAWatchThatCannotResumeLeavesAGap(t *testing.T) {
 	s.Delete(configMap("gone", "1"))
 	r.Proxy.ExpireWatches()
 	release()
-	kindtest.Holds(t, r.await(resource, "ConfigMap gone deleted, at some time after "), `k "1" -> "2"`, "Possibly not watched")
+	kindtest.Holds(t, r.await(resource, "ConfigMap gone deleted, at some time after "), `k "1" -> "2"`, "not watched")
+}
+
+func TestAFollowerSaysThatThereIsNoLeader(t *testing.T) {
+	s := newShop(t)
+	resource := s.declare("changes", plain)
+	follower := s.replica(resource)
+	follower.await(resource, "mcpres has no leader")
+	s.replica(resource).record(resource)()
+	for holder, renewed := range map[string]time.Time{"": time.Now(), "crashed": time.Now().Add(-2 * time.Hour)} {
+		follower.holdLease("somebody", time.Now())
+		follower.await(resource, "No changes.")
+		follower.holdLease(holder, renewed)
+		kindtest.Lacks(t, follower.await(resource, "new changes are not being recorded: mcpres has no leader"), "No changes")
+	}
+}
+
+func TestAWatchThatFailsShowsOnEveryReplica(t *testing.T) {
+	s := newShop(t, configMap("app", "1"))
+	resource := s.declare("changes", plain)
+	leader, follower := s.replica(resource), s.replica(resource)
+	leader.record(resource)
+	resume := leader.Proxy.Reject(func(request localcluster.Request) bool { return strings.HasSuffix(request.Path, "/configmaps") }, http.StatusTooManyRequests)
+	leader.Proxy.ExpireWatches()
+	kindtest.Lacks(t, follower.await(resource, "configmaps (their changes are not being recorded)"), "No changes")
+	s.set("app", "2")
+	resume()
+	follower.await(resource, `k "1" -> "2"`)
+	follower.await(resource, "not watched")
+}
+
+func TestTerminationMessages(t *testing.T) {
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: main, image: shop,
+  env: [{name: SMTP_PASSWORD, value: foxglove}], envFrom: [{secretRef: {name: %[1]s}}]}]}}`
+	s := newShop(t, `{apiVersion: v1, kind: Secret, metadata: {name: known}, stringData: {URL: "postgres://writer:marigold@db/orders"}}`,
+		fmt.Sprintf(pod, "known"), fmt.Sprintf(pod, "gone"))
+	resource := s.declare("changes", plain)
+	r := s.replica(resource)
+	r.record(resource)
+	for name, message := range map[string]string{"known": "could not migrate as writer/marigold with foxglove", "gone": "the login k9x2-Qa7f3 was refused"} {
+		now := time.Now().UTC().Format(time.RFC3339)
+		status := fmt.Sprintf(`{"status": {"containerStatuses": [{"name": "main", "state": {"terminated": {"exitCode": 1, "startedAt": %q, "finishedAt": %[1]q, "message": %q}}}]}}`, now, message)
+		_, err := s.Watches.Clientset.CoreV1().Pods(s.Name).Patch(t.Context(), name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")
+		s.must(err)
+	}
+	r.await(resource, "could not migrate as ")
+	r.await(resource, "the login [REDACTED] was refused")
+	kindtest.Lacks(t, s.storedText(), "marigold", "foxglove", "k9x2")
+}
+
+func TestAValueLeavesTheStoredHistoryWhenItBecomesASecret(t *testing.T) {
+	s, resource, leader, _ := withHistory(t)
+	s.set("whole", "use marigold-hyacinth-larkspur here")
+	s.set("cut", strings.Repeat("x", 140)+"marigold-hyacinth-larkspur")
+	leader.await(resource, "xmarigold-hyacinth...")
+	s.Apply(`{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {url: "postgres://writer:marigold-hyacinth-larkspur@db/orders"}}`)
+	s.awaitStoredWithout("marigold")
+	kindtest.Holds(t, leader.await(resource, "use [REDACTED] here"), "x[REDACTED]...")
+}
+
+func (s *shop) awaitStoredWithout(values ...string) {
+	s.t.Helper()
+	sourcetest.Eventually(s.t, func() error {
+		if text := s.storedText(); slices.ContainsFunc(values, func(value string) bool { return strings.Contains(text, value) }) {
+			return fmt.Errorf("still stored: %s", text)
+		}
+		return nil
+	})
 }

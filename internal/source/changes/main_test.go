@@ -1,8 +1,12 @@
 package changes
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"sync"
 	"testing"
 	"time"
@@ -15,8 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/journal"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
+	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
+	"github.com/mcpres/mcpres/internal/source/problems"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
 )
@@ -85,12 +92,31 @@ func (s *shop) stored() *unstructured.Unstructured {
 	return object
 }
 
+// storedText returns all that the McpHistory holds, unpacked.
+func (s *shop) storedText() string {
+	s.t.Helper()
+	stored := s.stored()
+	return s.unpack(stored, "history") + s.unpack(stored, "baseline")
+}
+
+func (s *shop) unpack(stored *unstructured.Unstructured, field string) string {
+	s.t.Helper()
+	packed, err := base64.StdEncoding.DecodeString(stored.Object[field].(string))
+	s.must(err)
+	zipped, err := gzip.NewReader(bytes.NewReader(packed))
+	s.must(err)
+	data, err := io.ReadAll(zipped)
+	s.must(err)
+	return string(data)
+}
+
 // replica is one process, with a way of its own to the API server.
 type replica struct {
-	*journal.Journal
+	*history.Manager
 	*kindtest.Namespace
 
-	t *testing.T
+	t     *testing.T
+	lease types.NamespacedName
 }
 
 func (s *shop) replica(resources ...*v1alpha1.McpResource) *replica {
@@ -100,11 +126,14 @@ func (s *shop) replica(resources ...*v1alpha1.McpResource) *replica {
 func (s *shop) replicaAs(config *rest.Config, resources ...*v1alpha1.McpResource) *replica {
 	own := *s.Namespace
 	own.WatchAs(config)
-	r := &replica{Namespace: &own, t: s.t, Journal: journal.New(s.t.Context(), journal.Options{
-		Cluster: own.Watches, Store: journal.InCluster(own.Watches, s.lease), Served: func(string) bool { return true }, Batch: batch,
+	r := &replica{Namespace: &own, t: s.t, lease: s.lease, Manager: history.New(s.t.Context(), history.Options{
+		Cluster: own.Watches, Secrets: own.Secrets, Store: history.InCluster(own.Watches, s.lease), Served: func(string) bool { return true }, Batch: batch,
 	})}
+	var grants clusterscope.Grants
+	s.must(grants.Set("kube-system=*"))
+	Connect(r.Manager, problems.Kind(snapshots.New(own.Watches, &grants)), &grants)
 	for _, resource := range resources {
-		r.Journal.Apply(resource)
+		r.Manager.Apply(resource)
 	}
 	return r
 }
@@ -112,6 +141,7 @@ func (s *shop) replicaAs(config *rest.Config, resources ...*v1alpha1.McpResource
 // lead records until kill is called, or the test ends.
 func (r *replica) lead() (kill func()) {
 	ctx, cancel := context.WithCancel(r.t.Context())
+	r.holdLease("somebody", time.Now())
 	var recording sync.WaitGroup
 	recording.Go(func() { r.Record(ctx) })
 	kill = func() {
@@ -122,14 +152,24 @@ func (r *replica) lead() (kill func()) {
 	return kill
 }
 
-func (r *replica) source(resource *v1alpha1.McpResource) source.Source {
-	return sourcetest.New(r.t, Kind(r.Journal), resource)
+// holdLease writes a Lease that lasts for an hour from when it was renewed.
+func (r *replica) holdLease(holder string, renewed time.Time) {
+	r.t.Helper()
+	if err := kindtest.Cluster.ApplyYAML(r.t.Context(), r.lease.Namespace, fmt.Sprintf(
+		`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %s}, spec: {holderIdentity: %q, leaseDurationSeconds: 3600, renewTime: %q}}`,
+		r.lease.Name, holder, renewed.UTC().Format(metav1.RFC3339Micro))); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+func (r *replica) source(resource *v1alpha1.McpResource) *sourcetest.Served {
+	return sourcetest.Serve(r.t, Kind(r.Manager), resource)
 }
 
 // awaitReason returns the McpResource's condition once it has this reason.
 func (r *replica) awaitReason(resource *v1alpha1.McpResource, reason string) (condition metav1.Condition) {
 	r.t.Helper()
-	reporter := r.source(resource).(source.Reporter)
+	reporter := r.source(resource).Source.(source.Reporter)
 	sourcetest.Eventually(r.t, func() error {
 		if condition = reporter.Condition(); condition.Reason != reason || (condition.Status == metav1.ConditionTrue) != (reason == v1alpha1.ReasonRecording) {
 			return fmt.Errorf("the condition is %+v", condition)

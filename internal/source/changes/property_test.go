@@ -59,7 +59,7 @@ func TestTheHistoryAgreesWithWhatWasDone(t *testing.T) {
 			if other := kindtest.Read(t, leader.source(resource), nil).Data; other != text {
 				t.Errorf("the replicas differ:\n%s\n%s", text, other)
 			}
-			kindtest.Holds(t, text, "Possibly not watched")
+			kindtest.Holds(t, text, "not watched")
 			for _, l := range lives {
 				if err := l.check(text); err != nil {
 					t.Fatalf("%+v: %v:\n%s", l, err, text)

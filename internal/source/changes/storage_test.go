@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,11 +29,11 @@ func withHistory(t *testing.T) (s *shop, resource *v1alpha1.McpResource, leader 
 	return s, resource, leader, kill
 }
 
-func (s *shop) awaitNoHistory() {
+func (s *shop) awaitOrphaned() {
 	s.t.Helper()
 	sourcetest.Eventually(s.t, func() error {
-		if s.stored() != nil {
-			return errors.New("the history is still stored")
+		if !strings.Contains(s.storedText(), `"orphaned"`) {
+			return errors.New("the grace period has not begun")
 		}
 		return nil
 	})
@@ -49,32 +51,31 @@ func (r *replica) awaitRequests(count int, method, pathEnd string) {
 	})
 }
 
-func TestTheHistoryGoesWithTheLastMcpResource(t *testing.T) {
-	s, first, leader, _ := withHistory(t)
-	second := s.declare("second", plain)
-	leader.Journal.Apply(second)
-	s.undeclare(first)
-	leader.Remove(client.ObjectKeyFromObject(first))
-	leader.await(second, `k "1" -> "2"`)
+func TestARecreatedMcpResourceSeesNoMoreThanAnEditedOne(t *testing.T) {
+	s := newShop(t, checkout)
+	narrow := s.declare("changes", `{source: {changes: {omit: [configmaps]}}}`)
+	leader := s.replica(narrow)
+	leader.record(narrow)
+	s.set("app", "hidden")
+	s.Apply(strings.Replace(checkout, "30s", "30ms", 1))
+	leader.await(narrow, "env[TIMEOUT].value changed")
+	s.undeclare(narrow)
+	leader.Remove(client.ObjectKeyFromObject(narrow))
+	s.awaitOrphaned()
 
-	s.undeclare(second)
-	leader.Remove(client.ObjectKeyFromObject(second))
-	s.awaitNoHistory()
-}
-
-func TestANewLeaderDeletesWhatWasUndeclaredMeanwhile(t *testing.T) {
-	s, resource, _, kill := withHistory(t)
-	kill()
-	s.undeclare(resource)
-	s.replica().lead()
-	s.awaitNoHistory()
+	wide := s.declare("changes", `{redact: {env: Sensitive}, source: {changes: {}}}`)
+	leader.Manager.Apply(wide)
+	text := leader.await(wide, "env[TIMEOUT].value changed")
+	kindtest.Holds(t, text, "not watched", "configmaps before ")
+	kindtest.Lacks(t, text, "30s", "30ms", "ConfigMap app")
+	kindtest.Lacks(t, s.storedText(), `"orphaned"`)
 }
 
 func TestTheHistoryOutlasts(t *testing.T) {
 	edit := func(s *shop, leader *replica, resource *v1alpha1.McpResource, spec string) *v1alpha1.McpResource {
 		edited := resource.DeepCopy()
 		edited.Spec = s.Resource(spec).Spec
-		leader.Journal.Apply(edited)
+		leader.Manager.Apply(edited)
 		return edited
 	}
 	for name, event := range map[string]func(*shop, *replica, *v1alpha1.McpResource, func()) *v1alpha1.McpResource{
@@ -99,8 +100,18 @@ func TestTheHistoryOutlasts(t *testing.T) {
 			lagging := s.replica()
 			lagging.lead()
 			lagging.awaitRequests(1, http.MethodGet, "/mcpresources")
-			lagging.Journal.Apply(resource)
+			lagging.Manager.Apply(resource)
 			return resource
+		},
+		"a prune and a restart": func(s *shop, _ *replica, resource *v1alpha1.McpResource, kill func()) *v1alpha1.McpResource {
+			kill()
+			s.undeclare(resource)
+			kill = s.replica().lead()
+			s.awaitOrphaned()
+			kill()
+			again := s.declare("changes", plain)
+			s.replica(again).lead()
+			return again
 		},
 		"a new name for the McpResource": func(s *shop, _ *replica, resource *v1alpha1.McpResource, kill func()) *v1alpha1.McpResource {
 			kill()
@@ -122,6 +133,22 @@ func TestTheHistoryOutlasts(t *testing.T) {
 	}
 }
 
+// recreateNamespace does the last step of the namespace controller, which this cluster lacks.
+func (s *shop) recreateNamespace() {
+	s.t.Helper()
+	ctx, namespaces := s.t.Context(), s.Watches.Clientset.CoreV1().Namespaces()
+	s.must(namespaces.Delete(ctx, s.Name, metav1.DeleteOptions{}))
+	namespace, err := namespaces.Get(ctx, s.Name, metav1.GetOptions{})
+	s.must(err)
+	namespace.Spec.Finalizers = nil
+	_, err = namespaces.Finalize(ctx, namespace, metav1.UpdateOptions{})
+	s.must(err)
+	_, err = namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Name}}, metav1.CreateOptions{})
+	s.must(err)
+	// Admission learns of it through a watch.
+	sourcetest.Eventually(s.t, func() error { return kindtest.Cluster.ApplyYAML(ctx, s.Name, configMap("app", "new")) })
+}
+
 func TestANamespaceThatIsMadeAgainInheritsNothing(t *testing.T) {
 	for _, name := range []string{"while nothing watched", "behind a lagging watch"} {
 		t.Run(name, func(t *testing.T) {
@@ -130,18 +157,17 @@ func TestANamespaceThatIsMadeAgainInheritsNothing(t *testing.T) {
 				kill()
 				leader = s.replica()
 			}
-			// All that deleting a namespace does to what is in it.
 			s.undeclare(old)
 			s.Delete(configMap("app", "2"))
-			s.set("app", "new")
+			s.recreateNamespace()
 			resource := s.declare("new", plain)
 
-			leader.Journal.Apply(resource)
-			kindtest.Lacks(t, leader.await(resource, "Recording has not begun"), "ConfigMap")
+			leader.Manager.Apply(resource)
+			kindtest.Lacks(t, leader.await(resource, "the history ("), "ConfigMap")
 			if leader.Remove(client.ObjectKeyFromObject(old)); name == "while nothing watched" {
 				leader.lead()
 			}
-			kindtest.Lacks(t, leader.await(resource, "No changes in the history"), "ConfigMap")
+			kindtest.Lacks(t, leader.await(resource, "No changes."), "ConfigMap")
 		})
 	}
 }
@@ -172,7 +198,7 @@ func TestAnOldLeaderCannotOverwriteANewOne(t *testing.T) {
 func TestAHistoryThatIsDeletedBeginsAnew(t *testing.T) {
 	s, resource, leader, _ := withHistory(t)
 	s.must(kindtest.Cluster.Client.Delete(t.Context(), s.stored()))
-	kindtest.Lacks(t, leader.await(resource, "No changes in the history"), "ConfigMap")
+	kindtest.Lacks(t, leader.await(resource, "No changes."), "ConfigMap")
 }
 
 func TestWhatCannotBeReadIsNamedAndLeftAlone(t *testing.T) {
@@ -183,7 +209,7 @@ func TestWhatCannotBeReadIsNamedAndLeftAlone(t *testing.T) {
 			s.must(kindtest.Cluster.Client.Patch(t.Context(), stored, client.RawPatch(types.MergePatchType, []byte(patch))))
 			named := "McpHistory mcpres." + s.Name + " in namespace " + s.lease.Namespace + " " + says
 			kindtest.Holds(t, leader.awaitReason(resource, v1alpha1.ReasonStorageUnreadable).Message, named)
-			leader.await(resource, "The history cannot be read: "+named)
+			leader.await(resource, "the history ("+named)
 
 			s.undeclare(resource)
 			sweeper := s.replica()
@@ -222,7 +248,7 @@ func TestReadsGoOnWhileNothingCanBeStored(t *testing.T) {
 	s.set("app", "4")
 	withStatus := resource.DeepCopy()
 	withStatus.Status.Conditions = append(withStatus.Status.Conditions, condition)
-	kindtest.Holds(t, s.replica(withStatus).await(resource, `k "1" -> "2"`), "New changes are not being recorded: "+condition.Message)
+	kindtest.Holds(t, s.replica(withStatus).await(resource, `k "1" -> "2"`), "new changes are not being recorded: "+condition.Message)
 
 	grant(s.lease.Namespace, `{apiGroups: [mcpres.dev], resources: [mcphistories], verbs: [get, list, watch, update]}`)
 	kindtest.Holds(t, leader.await(resource, `k "3" -> "4"`), `k "2" -> "3"`)

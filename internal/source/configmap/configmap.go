@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/choice"
+	"github.com/mcpres/mcpres/internal/source/internal/choice"
 )
 
 // Kind returns the configMap kind of source.
@@ -39,13 +40,19 @@ type configMaps struct {
 // values are a ConfigMap's data and binaryData together. No key is in both.
 type values map[string]string
 
-var allValues = kubewatch.ConfigMapPart(func(configMap *corev1.ConfigMap) (values, int, error) {
+// body is what is fetched of a ConfigMap. It may be of a later version than the watch has.
+type body struct {
+	values  values
+	version string
+}
+
+var bodies = kubewatch.ConfigMapPart(func(configMap *corev1.ConfigMap) (body, int, error) {
 	data := make(values, len(configMap.Data)+len(configMap.BinaryData))
 	maps.Copy(data, configMap.Data)
 	for key, value := range configMap.BinaryData {
 		data[key] = string(value)
 	}
-	return data, configMap.Size(), nil
+	return body{data, configMap.ResourceVersion}, configMap.Size(), nil
 })
 
 func (s *configMaps) Read(ctx context.Context, params source.Params) (source.Content, error) {
@@ -53,20 +60,21 @@ func (s *configMaps) Read(ctx context.Context, params source.Params) (source.Con
 	if err != nil {
 		return source.Content{}, err
 	}
-	data, err := choice.Fetch(ctx, s.choice, allValues, object)
+	fetched, err := choice.Fetch(ctx, s.choice, bodies, object)
 	if err != nil {
 		return source.Content{}, err
 	}
+	data, quoted := fetched.values, &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: fetched.version}}
 	var content source.Content
 	switch {
 	case s.spec.View == v1alpha1.ViewIndex:
 		content, err = index(data)
 	case s.spec.Source.ConfigMap.Key == "":
-		content, err = s.whole(ctx, data)
+		content, err = s.whole(ctx, data, quoted)
 	default:
 		content, err = s.one(object, data, s.key.Expand(params))
 	}
-	content.MaxAge = source.UntilChanged
+	content.MaxAge, content.Quoted = source.UntilChanged, []metav1.Object{quoted}
 	return content, err
 }
 
@@ -82,21 +90,21 @@ func (s *configMaps) List(ctx context.Context) ([]source.Params, error) {
 			list = append(list, instance.Params)
 			continue
 		}
-		data, err := choice.Fetch(ctx, s.choice, allValues, instance.Object)
+		fetched, err := choice.Fetch(ctx, s.choice, bodies, instance.Object)
 		if failure.IsMissing(err) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		if key := s.key.Fixed(); key != "" {
-			if _, err := s.one(instance.Object, data, key); err == nil {
+			if _, err := s.one(instance.Object, fetched.values, key); err == nil {
 				list = append(list, instance.Params)
 			} else if len(instance.Params) == 0 {
 				return nil, err
 			}
 			continue
 		}
-		for key := range data {
+		for key := range fetched.values {
 			if params, ok := s.key.Match(key, instance.Params); ok {
 				list = append(list, params)
 			}
@@ -128,13 +136,19 @@ func (s *configMaps) one(object kubewatch.Meta, data values, key string) (source
 }
 
 // whole renders every key as one JSON object. Each value is redacted first as the document that it
-// is, since patterns would not find their lines once those are escaped. The registry's pass over the
+// is, since patterns would not find their lines once those are escaped. The central pass over the
 // result then catches keys such as "password".
-func (s *configMaps) whole(ctx context.Context, data values) (source.Content, error) {
+func (s *configMaps) whole(ctx context.Context, data values, quoted metav1.Object) (source.Content, error) {
+	spec := s.spec
+	redaction, err := spec.Secrets.Redactor(ctx, spec.Redactor, quoted)
+	if err != nil {
+		return source.Content{}, err
+	}
+	spec.Redactor = redaction.Redactor
 	content := source.Content{MIMEType: source.JSON}
 	object := make(map[string]string, len(data))
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		value, err := s.spec.RedactedContext(ctx, source.Content{Data: data[key], MIMEType: source.TypeOf(key, data[key])})
+		value, err := spec.RedactedContext(ctx, source.Content{Data: data[key], MIMEType: source.TypeOf(key, data[key])})
 		if err != nil {
 			return source.Content{}, failure.Errorf(failure.Explain(err).Reason, "key %q: %v", key, err)
 		}
@@ -143,7 +157,6 @@ func (s *configMaps) whole(ctx context.Context, data values) (source.Content, er
 		}
 		content.Redactions += value.Redactions
 	}
-	var err error
 	content.Data, err = source.MarshalJSON(object)
 	return content, err
 }

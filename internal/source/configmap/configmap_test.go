@@ -4,11 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"testing"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -36,6 +37,7 @@ func TestContract(t *testing.T) {
 		Kind: Kind(ns.Watches), Resource: ns.Resource("{uri: 'x://{name}/{page}', source: {configMap: {name: $(name), key: $(page).md}}}"),
 		Params: source.Params{"name": "app", "page": "a"}, Want: "first", Listed: true, Missing: source.Params{"name": "app", "page": "b"},
 		Change: func(*testing.T) { ns.Apply(configMap("app", "none", "a.md: second")) }, WantChanged: "second",
+		Cluster: ns.Watches, Plant: func(_ *testing.T, text string) { ns.Apply(configMap("app", "none", "a.md: "+text)) },
 	})
 }
 
@@ -45,8 +47,8 @@ func TestServesAKeyOrTheFallbackByteForByte(t *testing.T) {
 	for key, want := range map[string]source.Content{
 		"empty": {Name: "empty"}, "logo": {Name: "logo", Data: png}, "absent": {Name: "index.md", Data: "\uFEFF# Home\r\n"},
 	} {
-		want.MaxAge = source.UntilChanged
-		if got := kindtest.Read(t, s, source.Params{"key": key}); got != want {
+		got := kindtest.Read(t, s, source.Params{"key": key})
+		if want.MaxAge, want.Quoted = source.UntilChanged, got.Quoted; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v", key, got, want)
 		}
 	}

@@ -9,14 +9,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
 // Kind returns the events kind of source.
-func Kind(cluster *kubewatch.Cluster, store *podsecrets.Store) source.Kind {
+func Kind(cluster *kubewatch.Cluster) source.Kind {
 	return source.Kind{Pace: time.Second, New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
 		subject, err := newSubject(ctx, cluster, spec)
 		if err != nil {
@@ -24,7 +25,7 @@ func Kind(cluster *kubewatch.Cluster, store *podsecrets.Store) source.Kind {
 		}
 		s := &events{spec: spec, subject: subject, set: kubewatch.Open(ctx, cluster, kubewatch.Events, spec.Namespace)}
 		if subject.coversPods() {
-			s.secrets = store.OpenPods(ctx, spec.Namespace)
+			s.pods = new(kubewatch.Open(ctx, cluster, podUsesKind, spec.Namespace))
 		}
 		return s, nil
 	}}
@@ -34,7 +35,7 @@ type events struct {
 	spec    source.Spec
 	subject *subject
 	set     kubewatch.Set[*corev1.Event]
-	secrets *podsecrets.Pods // nil if no Event about a pod is shown
+	pods    *kubewatch.Set[kubewatch.Object] // nil if no Event about a pod is shown
 }
 
 func (s *events) Read(ctx context.Context, params source.Params) (source.Content, error) {
@@ -49,16 +50,23 @@ func (s *events) Read(ctx context.Context, params source.Params) (source.Content
 	if len(found) == 0 {
 		return source.Content{Data: s.none(chosen), MIMEType: source.Text, MaxAge: source.UntilChanged}, nil
 	}
-	return render(s.spec, deduplicate(found), s.messages(ctx))
+	quoted := make([]metav1.Object, len(found))
+	for i, event := range found {
+		quoted[i] = event
+	}
+	general, err := s.spec.Secrets.Redactor(ctx, s.spec.Redactor, quoted...)
+	if err != nil {
+		return source.Content{}, err
+	}
+	return render(s.spec.Limit, general, deduplicate(found, s.message), func(e *entry) (secrets.Redaction, error) {
+		return s.redactionOf(ctx, e, general)
+	})
 }
 
 // List runs after each new Event, so it looks at no more of them than it must.
 func (s *events) List(ctx context.Context) ([]source.Params, error) {
 	if err := s.set.Err(ctx); err != nil {
 		return nil, err
-	}
-	if s.secrets != nil {
-		s.secrets.Learn(ctx)
 	}
 	var found []*corev1.Event
 	if len(s.subject.name.Variables()) > 0 {
@@ -77,8 +85,8 @@ func (s *events) Watch(ctx context.Context, scope source.Scope, changed func()) 
 	}
 	s.set.OnChange(ctx, "", s.mayShow, changed)
 	s.subject.onChange(ctx, changed)
-	if s.secrets != nil {
-		s.secrets.OnChange(ctx, changed)
+	if s.pods != nil {
+		s.onUsesChange(ctx, changed)
 	}
 }
 

@@ -12,10 +12,9 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
-	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -24,7 +23,7 @@ import (
 func TestMain(m *testing.M) { kindtest.Main(m) }
 
 func kindOfSource(cluster *kubewatch.Cluster) source.Kind {
-	return Kind(cluster, podsecrets.NewStore(cluster))
+	return Kind(cluster)
 }
 
 const checkout = `
@@ -67,6 +66,7 @@ func TestContract(t *testing.T) {
 		Kind: kindOfSource(ns.Watches), Resource: ns.Resource("{uri: 'x://{name}', source: {events: {regarding: {kind: Service, name: $(name)}}}}"),
 		Params: source.Params{"name": "web"}, Want: "first", Listed: true,
 		Change: func(t *testing.T) { record(t, ns, event{about: "Service/web", message: "second"}) }, WantChanged: "second",
+		Cluster: ns.Watches, Plant: func(t *testing.T, text string) { record(t, ns, event{about: "Service/web", message: text}) },
 	})
 }
 
@@ -159,7 +159,7 @@ func TestTellsDeletedPodsByName(t *testing.T) {
 		{"Job", long, long[:58] + "x2v4k", true},
 		{"Job", "migrate", "migrate-2-x2v4k", false},
 	} {
-		if got := newFamily(c.kind, c.name, nil, liveObjects{}).hasPod(c.pod); got != c.want {
+		if got := newFamily(c.kind, c.name, nil, nil, liveObjects{}).hasPod(c.pod); got != c.want {
 			t.Errorf("%s %s has pod %s: %v", c.kind, c.name, c.pod, got)
 		}
 	}
@@ -207,8 +207,9 @@ func TestRedactsAndThenKeepsTheNewestThatFit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	general := secrets.Redaction{Redactor: spec.Redactor}
 	rendered := func() source.Content {
-		content, _ := render(spec, entries, func(*entry) (*redact.Redactor, error) { return spec.Redactor, nil })
+		content, _ := render(spec.Limit, general, entries, func(*entry) (secrets.Redaction, error) { return general, nil })
 		return content
 	}
 	whole := rendered().Data

@@ -8,7 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
 
 const (
@@ -42,10 +43,11 @@ type family struct {
 	replicaSets []string // the workload's live ones
 }
 
-func newFamily(kind, name string, members func(metav1.Object) bool, live liveObjects) family {
+// newFamily takes a nil workload and members if the workload is gone.
+func newFamily(kind, name string, workload kubewatch.Meta, members func(metav1.Object) bool, live liveObjects) family {
 	f := family{kind: kind, name: name, members: members, live: live}
 	for _, candidate := range live.replicaSets {
-		if owner := metav1.GetControllerOfNoCopy(candidate); owner != nil && owner.Kind == kind && owner.Name == name {
+		if owner := kube.OwnerOf(candidate); owner.Kind == kind && owner.Name == name && (workload == nil || owner.Is(workload)) {
 			f.replicaSets = append(f.replicaSets, candidate.Name)
 		}
 	}

@@ -11,8 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
+	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -41,11 +43,11 @@ type entry struct {
 }
 
 // deduplicate merges trimmed events, which are sorted by name, and puts the newest first.
-func deduplicate(events []*corev1.Event) []*entry {
+func deduplicate(events []*corev1.Event, message func(*corev1.Event) string) []*entry {
 	var entries []*entry
 	byFact := map[fact]*entry{}
 	for _, event := range events {
-		key := fact{event.Type, event.Reason, strings.TrimSpace(event.Message), event.InvolvedObject}
+		key := fact{event.Type, event.Reason, message(event), event.InvolvedObject}
 		key.about.UID = ""
 		e := byFact[key]
 		if e == nil {
@@ -75,28 +77,32 @@ func deduplicate(events []*corev1.Event) []*entry {
 
 func stamp(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 
-// render writes a line for each entry that fits, and a last one for those that do not.
-func render(spec source.Spec, entries []*entry, redactorFor messageRedactor) (source.Content, error) {
+// render writes a line for each entry that fits, and a last one for those that do not. It redacts first,
+// so that the lines that are counted are those that are served.
+func render(limit int, general secrets.Redaction, entries []*entry, redactionOf func(*entry) (secrets.Redaction, error)) (source.Content, error) {
 	content := source.Content{MIMEType: source.Text, MaxAge: source.UntilChanged, Redacted: true}
 	var lines []string
 	var redactions []int
-	size := 0
+	size, noted := 0, map[string]bool{"": true, general.Note: true}
 	for _, e := range entries {
-		if size > spec.Limit {
+		if size > limit {
 			break
 		}
-		redactor, err := redactorFor(e)
+		redaction, err := redactionOf(e)
 		if err != nil {
 			return source.Content{}, err
 		}
-		line, count := e.line(spec.Redactor, redactor)
+		line, count := e.line(general.Redactor, redaction.Redactor)
+		if count > 0 && !noted[redaction.Note] {
+			line, noted[redaction.Note] = line+"[mcpres: in the message above, "+redaction.Note+"]\n", true
+		}
 		lines, redactions, size = append(lines, line), append(redactions, count), size+len(line)
 	}
 	var note string
-	for len(lines) > 0 && size+len(note) > spec.Limit {
+	for len(lines) > 0 && size+len(note) > limit {
 		size -= len(lines[len(lines)-1])
 		lines = lines[:len(lines)-1]
-		note = fmt.Sprintf("[truncated: the oldest %d of %d events do not fit in maxSize]\n", len(entries)-len(lines), len(entries))
+		note = fmt.Sprintf("[truncated: the oldest %d of %s do not fit in maxSize]\n", len(entries)-len(lines), report.Count(len(entries), "event"))
 	}
 	for _, count := range redactions[:len(lines)] {
 		content.Redactions += count
@@ -108,12 +114,12 @@ func render(spec source.Spec, entries []*entry, redactorFor messageRedactor) (so
 // line returns the entry, redacted. Its times are absolute, so that it changes only with its events.
 // Without ofMessage, the message is withheld.
 func (e *entry) line(ofLine, ofMessage *redact.Redactor) (line string, redactions int) {
-	line = fmt.Sprintf("%s %s %s %s/%s", e.last.UTC().Format(time.RFC3339), e.severity, e.reason, e.about.Kind, e.about.Name)
+	line = fmt.Sprintf("%s %s %s %s/%s", report.Time(e.last), e.severity, e.reason, e.about.Kind, e.about.Name)
 	if container := containerPath.FindStringSubmatch(e.about.FieldPath); container != nil {
 		line += " container " + container[1]
 	}
 	if e.count > 1 {
-		line += fmt.Sprintf(" (x%d since %s)", e.count, e.first.UTC().Format(time.RFC3339))
+		line += fmt.Sprintf(" (x%d since %s)", e.count, report.Time(e.first))
 	}
 	message, inMessage, joined := withheld, 1, 0
 	if ofMessage != nil {

@@ -63,3 +63,22 @@ func TestAMessageIsWithheldIfThePodsSecretsCannotBeRead(t *testing.T) {
 	got := kindtest.Await(t, ns.Source(kindOfSource, "source: {events: {}}"), nil, "no endpoints").Data
 	kindtest.Holds(t, got, "Pod/database-0: "+withheld)
 }
+
+func TestOmittedLogsLeaveNoOutputOfAProbe(t *testing.T) {
+	ns := kindtest.NewNamespace(t, podWithSecret("db", "plum-orchard"))
+	probeFails(t, ns, "customer Ada is overdrawn")
+	probeFails(t, ns, "customer Bob is overdrawn")
+	probeFails(t, ns, "dial tcp 10.0.0.7:80: connect: connection refused")
+	got := kindtest.Await(t, ns.Source(kindOfSource, "source: {events: {omit: [logs]}}"), nil, "connection refused").Data
+	kindtest.Holds(t, got, "(x2 since ", "Readiness probe failed "+omitted)
+	kindtest.Lacks(t, got, "customer")
+}
+
+func TestTheOutputOfAPodThatIsGoneIsRedactedStrictly(t *testing.T) {
+	ns := kindtest.NewNamespace(t, podWithSecret("db", "x7Kq9mPz2w"))
+	probeFails(t, ns, "login refused with x7Kq9mPz2w")
+	record(t, ns, event{about: "Pod/database-0", message: "cannot pull registry.example.com/app:3f9a1c0b7d"})
+	ns.Delete(podWithSecret("db", ""))
+	got := kindtest.Await(t, ns.Source(kindOfSource, "source: {events: {}}"), nil, "the pod is gone").Data
+	kindtest.Holds(t, got, "login refused with [REDACTED]", "app:3f9a1c0b7d")
+}

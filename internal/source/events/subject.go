@@ -7,16 +7,16 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/membership"
+	"github.com/mcpres/mcpres/internal/source/internal/membership"
 )
 
 var (
-	podMetadata = kubewatch.Metadata(corev1.SchemeGroupVersion.WithResource("pods"), "Pod")
+	podMetadata = kubewatch.Metadata(kube.Pod.Resource, kube.Pod.Name)
 
 	// atOnce makes a Set answer with what it has, without waiting for its first list.
 	atOnce = func() context.Context {
@@ -95,8 +95,8 @@ func (s *subject) mayInclude(about corev1.ObjectReference) bool {
 }
 
 func (s *subject) mayOwn(pod kubewatch.Meta) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner == nil || s.derived(owner.Name) || s.derived(pod.Name)
+	owner := kube.OwnerOf(pod)
+	return owner.Name == "" || s.derived(owner.Name) || s.derived(pod.Name)
 }
 
 // derived reports whether a controller could have made name from that of one of the workloads.
@@ -158,10 +158,10 @@ func (s *subject) resolve(ctx context.Context, params source.Params) (selection,
 		if err != nil && !failure.IsMissing(err) {
 			return selection{}, err
 		}
-		chosen.families = append(chosen.families, newFamily(s.kind, instance.Object.Name, members, live))
+		chosen.families = append(chosen.families, newFamily(s.kind, instance.Object.Name, instance.Object, members, live))
 	}
 	if s.named && len(chosen.families) == 0 {
-		chosen.absent, chosen.families = true, []family{newFamily(s.kind, chosen.name, nil, live)}
+		chosen.absent, chosen.families = true, []family{newFamily(s.kind, chosen.name, nil, nil, live)}
 	}
 	return chosen, nil
 }

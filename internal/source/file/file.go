@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/volume"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
 )
 
 const (

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
-	"github.com/mcpres/mcpres/internal/volume"
 )
 
 const anyPath = "{uri: 'file:///{+path}', source: {file: {volume: docs, path: $(path)}}}"
@@ -57,6 +57,7 @@ func TestContract(t *testing.T) {
 		Kind: f.kind, Resource: kindtest.Resource(t, "shop", anyPath),
 		Params: source.Params{"path": "guides/first.md"}, Want: "first", Listed: true, Missing: source.Params{"path": "guides"},
 		Change: func(*testing.T) { f.write("guides/first.md", "edited") }, WantChanged: "edited",
+		Plant: func(_ *testing.T, text string) { f.write("guides/first.md", text) },
 	})
 }
 

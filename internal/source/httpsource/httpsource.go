@@ -10,13 +10,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"golang.org/x/sync/semaphore"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/mcpres/mcpres/internal/base/version"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/credential"
-	"github.com/mcpres/mcpres/internal/source/fields"
-	"github.com/mcpres/mcpres/internal/version"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
+	"github.com/mcpres/mcpres/internal/source/internal/credential"
+	"github.com/mcpres/mcpres/internal/source/internal/fields"
 )
 
 const (
@@ -36,19 +40,17 @@ func Kind(cluster *kubewatch.Cluster, grants *egress.Grants) source.Kind {
 	// List is polled because a name may come to resolve into a granted network.
 	return source.Kind{Remote: true, PollList: true, ReadMemory: 2 * fieldsLimit, New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
 		ref := spec.Source.HTTP
-		s := &endpoint{spec: spec, userAgent: userAgent, ttl: defaultTTL, timeout: defaultTimeout, slots: make(chan struct{}, maxRequests)}
+		s := &endpoint{
+			spec: spec, userAgent: userAgent, slots: semaphore.NewWeighted(maxRequests),
+			ttl:     ptr.Deref(ref.TTL, metav1.Duration{Duration: defaultTTL}).Duration,
+			timeout: ptr.Deref(ref.Timeout, metav1.Duration{Duration: defaultTimeout}).Duration,
+		}
 		var err error
 		if s.address, err = parseAddress(spec); err != nil {
 			return nil, err
 		}
 		if s.fields, err = fields.Parse("http.fields", ref.Fields); err != nil {
 			return nil, err
-		}
-		if ref.TTL != nil {
-			s.ttl = ref.TTL.Duration
-		}
-		if ref.Timeout != nil {
-			s.timeout = ref.Timeout.Duration
 		}
 		if ref.Auth != nil {
 			s.secret = credential.Open(ctx, cluster, spec.Namespace, secretName(ref.Auth), s.address.host)
@@ -70,7 +72,7 @@ type endpoint struct {
 	ca           *credential.CA
 	userAgent    string
 	ttl, timeout time.Duration
-	slots        chan struct{}
+	slots        *semaphore.Weighted
 
 	// The transport is this source's own, so that no connection serves a namespace that may not dial it.
 	mu        sync.Mutex
@@ -85,12 +87,10 @@ func (s *endpoint) Read(ctx context.Context, params source.Params) (source.Conte
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return source.Content{}, s.explain(ctx, ctx.Err())
+	if err := s.slots.Acquire(ctx, 1); err != nil {
+		return source.Content{}, s.explain(ctx, err)
 	}
+	defer s.slots.Release(1)
 
 	header := http.Header{"User-Agent": {s.userAgent}, "Accept": {"application/json, */*;q=0.9"}}
 	secrets, err := s.authorize(ctx, header)
@@ -157,8 +157,8 @@ func (s *endpoint) get(ctx context.Context, target string, header http.Header) (
 	return content, err
 }
 
-// present redacts a reply, and only then picks its fields: one that is dropped may be what marks
-// another as a credential.
+// present removes the request's credentials from a reply, which the central pass does not know. It
+// redacts before it picks fields, since one that is dropped may be what marks another as a credential.
 func (s *endpoint) present(ctx context.Context, content source.Content, secrets []string) (source.Content, error) {
 	spec := s.spec
 	spec.Redactor = spec.Redactor.WithValues(secrets...)
@@ -169,8 +169,11 @@ func (s *endpoint) present(ctx context.Context, content source.Content, secrets 
 		}
 	}
 	content.MIMEType = cmp.Or(spec.MimeType, content.MIMEType, source.TypeOf(content.Name, content.Data))
+	if len(secrets) == 0 && s.fields == nil {
+		return content, nil
+	}
 	content, err := spec.RedactedContext(ctx, content)
-	if err != nil || s.fields == nil {
+	if content.Redacted = false; err != nil || s.fields == nil {
 		return content, err
 	}
 	if content.Data, err = s.fields.JSON(ctx, content.Data, spec.Limit); err != nil {

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
 	"github.com/mcpres/mcpres/internal/source/httpsource"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -24,12 +24,14 @@ import (
 
 func TestContract(t *testing.T) {
 	var stars atomic.Int32
+	var about atomic.Value
+	about.Store("")
 	f := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet || r.URL.Path != "/repos/octo/hello" || !strings.HasPrefix(r.UserAgent(), "mcpres/") {
 			http.NotFound(w, r)
 			return
 		}
-		fmt.Fprintf(w, `{"stars": %d}`, stars.Load())
+		fmt.Fprintf(w, `{"stars": %d, "about": %q}`, stars.Load(), about.Load())
 	})
 	sourcetest.Run(t, sourcetest.Case{
 		Kind: f.kind,
@@ -38,6 +40,7 @@ func TestContract(t *testing.T) {
 		Params: source.Params{"owner": "octo", "repo": "hello"}, Want: `"stars": 0`,
 		Missing: source.Params{"owner": "octo", "repo": "other"},
 		Change:  func(*testing.T) { stars.Store(1) }, WantChanged: `"stars": 1`,
+		Plant: func(_ *testing.T, text string) { about.Store(text) },
 	})
 }
 
@@ -123,7 +126,7 @@ func TestBadRepliesGiveClearErrors(t *testing.T) {
 		"/large":                   {failure.ReasonTooLarge, "1025 bytes, over the limit of 1024"},
 		"/packed":                  {failure.ReasonTooLarge, "over the limit of 1024"},
 		"/brotli":                  {failure.ReasonRefused, "Content-Encoding"},
-		"/short":                   {v1alpha1.ReasonSourceUnavailable, "broke off"},
+		"/short":                   {v1alpha1.ReasonSourceUnavailable, "closed the connection"},
 		"/large, fields: [a]":      {failure.ReasonRefused, "JSON"},
 	} {
 		_, err := f.read("{maxSize: 1Ki, source: {http: {url: SERVER" + path + "}}}")

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -90,5 +90,5 @@ func (s *endpoint) explain(ctx context.Context, err error) error {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return failure.Errorf(failure.ReasonRefused, "%s does not speak TLS on that port; check the scheme and port in http.url", host)
 	}
-	return failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s broke off or sent a malformed reply; try again", host)
+	return failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s closed the connection or sent a malformed reply; try again", host)
 }

@@ -1,11 +1,11 @@
 package inline
 
 import (
-	"encoding/json"
 	"encoding/xml"
 	"regexp"
 	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -49,11 +49,8 @@ func escapesFor(mimeType string, field source.Field) []escape {
 }
 
 func inJSONString(value string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // A string always encodes.
-	return out.String()[len(`"`) : out.Len()-len("\"\n")]
+	quoted := plainjson.Encode(value)
+	return string(quoted[1 : len(quoted)-1])
 }
 
 func asJSONValue(value string) string {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -27,7 +27,11 @@ func read(t *testing.T, mimeType, text, value string) source.Content {
 }
 
 func TestContract(t *testing.T) {
-	sourcetest.Run(t, sourcetest.Case{Kind: Kind(), Resource: resource(t, "", "Hello, $(v)."), Params: source.Params{"v": "you"}, Want: "Hello, you."})
+	params := source.Params{"v": "you"}
+	sourcetest.Run(t, sourcetest.Case{
+		Kind: Kind(), Resource: resource(t, "", "Hello, $(v)."), Params: params, Want: "Hello, you.",
+		Plant: func(_ *testing.T, text string) { params["v"] = text },
+	})
 }
 
 func TestPutsValuesIn(t *testing.T) {

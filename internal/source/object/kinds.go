@@ -7,13 +7,19 @@ import (
 	"strings"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubekind"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
-var kindNames = strings.Join(kubekind.Objects.Lower(), ", ")
+// servable returns the kinds that the source's field kind may name.
+func (b builder) servable() kube.Kinds {
+	if slices.Contains(b.spec.Source.Object.Include, v1alpha1.ExtraRBAC) {
+		return slices.Concat(kube.Objects, kube.RBAC)
+	}
+	return kube.Objects
+}
 
 // kinds is the source whose kind is a parameter.
 type kinds struct {
@@ -37,7 +43,7 @@ func (b builder) byKind(ctx context.Context) (source.Source, error) {
 		return b.openKind(ctx, field.Fixed())
 	}
 	s := &kinds{variable: field.Variables()[0]}
-	for _, value := range kindValues(b.spec.Parameters, s.variable) {
+	for _, value := range kindValues(b.spec.Parameters, s.variable, b.servable()) {
 		objects, err := b.openKind(ctx, value)
 		if err != nil {
 			return nil, err
@@ -49,10 +55,10 @@ func (b builder) byKind(ctx context.Context) (source.Source, error) {
 }
 
 // kindValues returns one value for each kind that a variable allows, in lower case if that is allowed.
-func kindValues(parameters []v1alpha1.Parameter, variable string) []string {
+func kindValues(parameters []v1alpha1.Parameter, variable string, all kube.Kinds) []string {
 	at := slices.IndexFunc(parameters, func(p v1alpha1.Parameter) bool { return p.Name == variable })
 	if at < 0 || len(parameters[at].Enum) == 0 {
-		return kubekind.Objects.Lower()
+		return all.Lower()
 	}
 	byKind := map[string]string{}
 	for _, value := range parameters[at].Enum {
@@ -63,9 +69,11 @@ func kindValues(parameters []v1alpha1.Parameter, variable string) []string {
 }
 
 func (b builder) openKind(ctx context.Context, name string) (*objects, error) {
-	kind, known := kubekind.Objects.Find(name)
-	if !known {
-		return nil, invalid("kind", "%.64q is none of %s; name another kind by apiVersion and resource", name, kindNames)
+	kind, known := b.servable().Find(name)
+	if _, isRBAC := kube.RBAC.Find(name); isRBAC && !known {
+		return nil, invalid("kind", "%s needs include: [rbac]", name)
+	} else if !known {
+		return nil, invalid("kind", "%.64q is not one of %s; name another kind by apiVersion and resource", name, strings.Join(b.servable().Lower(), ", "))
 	}
 	return b.open(ctx, kubewatch.Metadata(kind.Resource, kind.Name), kubewatch.ListedPart(kind.Resource, keep), b.spec.Namespace)
 }

@@ -7,11 +7,10 @@ import (
 	"testing"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/clusterscope"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -30,6 +29,7 @@ func TestContractWithAKindAsParameter(t *testing.T) {
 		Params: source.Params{"kind": "deployment", "name": "web"}, Want: "apiVersion: apps/v1\nkind: Deployment\n", Listed: true,
 		Missing: source.Params{"kind": "service", "name": "web"},
 		Change:  func(*testing.T) { ns.Apply(deployment("web", "front", 2)) }, WantChanged: "replicas: 2",
+		Cluster: ns.Watches, Plant: annotateWeb(ns),
 	})
 }
 
@@ -47,8 +47,19 @@ func TestAnEnumChoosesTheKindsThatAreWatched(t *testing.T) {
 	kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "must be one of: deployment, statefulset")
 	for _, spec := range []string{anyKind("pod, secret"), "source: {object: {kind: Node, name: local}}"} {
 		_, err := sourcetest.Build(t.Context(), kind(ns.Watches), ns.Resource(spec))
-		kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "is none of deployment")
+		kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "is not one of deployment")
 	}
+}
+
+func TestRolesAreServedOnlyIfIncluded(t *testing.T) {
+	ns := kindtest.NewNamespace(t, "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: app}}")
+	role := source.Params{"kind": "role", "name": "app"}
+	_, err := ns.Source(kind, anyKind("")).Read(t.Context(), role)
+	kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "must be one of")
+	_, err = sourcetest.Build(t.Context(), kind(ns.Watches), ns.Resource(anyKind("pod, role")))
+	kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "needs include: [rbac]")
+	included := strings.Replace(anyKind("pod, role"), "name: $(name)", "name: $(name), include: [rbac]", 1)
+	kindtest.Await(t, ns.Source(kind, included), role, "kind: Role\n")
 }
 
 func TestOnlyTheFormWithKindDoesWithoutTheRightToGet(t *testing.T) {
@@ -72,7 +83,7 @@ func TestAGrantServesClusterScopedKindsAndNoOtherNamespace(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		return Kind(cluster, &grants, podsecrets.NewStore(cluster))
+		return Kind(cluster, &grants)
 	}
 	s := ns.Source(granted, "{uri: 'x://{name}', source: {object: {apiVersion: v1, resource: namespaces, name: $(name)}}}")
 	kindtest.Holds(t, kindtest.Read(t, s, source.Params{"name": other.Name}).Data, "phase: Active")
@@ -95,7 +106,7 @@ func TestAnEditCostsAListOneFetch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := sourcetest.New(t, kind(cluster), ns.Resource("source: {object: {apiVersion: v1, resource: configmaps, selector: {}, fields: [data.state]}}"))
+	s := sourcetest.New(t, ns.WithSecrets(kind(cluster)), ns.Resource("source: {object: {apiVersion: v1, resource: configmaps, selector: {}, fields: [data.state]}}"))
 	const edits = 10
 	for i := range edits {
 		ns.Apply(bulky(i, fmt.Sprint("edit-", i)))

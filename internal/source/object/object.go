@@ -1,4 +1,4 @@
-// Package object serves Kubernetes objects as YAML.
+// Package object serves Kubernetes objects as YAML, and as the tables that kubectl prints.
 package object
 
 import (
@@ -6,20 +6,20 @@ import (
 	"slices"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/clusterscope"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/fields"
+	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
+	"github.com/mcpres/mcpres/internal/source/internal/fields"
 )
 
 // readMemory is for decoding objects of the usual size. Large ones take turns: see Cluster.Decode.
 const readMemory = 4 << 20
 
 // Kind returns the object kind of source.
-func Kind(cluster *kubewatch.Cluster, grants *clusterscope.Grants, store *podsecrets.Store) source.Kind {
-	return source.Kind{ReadMemory: readMemory, New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
+func Kind(cluster *kubewatch.Cluster, grants *clusterscope.Grants) source.Kind {
+	names := &spellings{cluster: cluster}
+	return source.Kind{ReadMemory: readMemory, QueryMemory: tableMemory, New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
 		ref := spec.Source.Object
 		paths := ref.Fields
 		if ref.Name == "" && len(paths) > 0 {
@@ -30,7 +30,7 @@ func Kind(cluster *kubewatch.Cluster, grants *clusterscope.Grants, store *podsec
 		if err != nil {
 			return nil, err
 		}
-		b := builder{cluster: cluster, store: store, spec: spec, fields: projection}
+		b := builder{cluster: cluster, spec: spec, fields: projection, spellings: names}
 		if ref.Kind != "" {
 			return b.byKind(ctx)
 		}
@@ -41,9 +41,10 @@ func Kind(cluster *kubewatch.Cluster, grants *clusterscope.Grants, store *podsec
 // builder holds what all the resources of one source are built from.
 type builder struct {
 	cluster *kubewatch.Cluster
-	store   *podsecrets.Store
 	spec    source.Spec
 	fields  fields.Projection
+
+	spellings *spellings
 }
 
 func invalid(field, format string, args ...any) error {

@@ -7,11 +7,10 @@ import (
 	"testing"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/clusterscope"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
 )
@@ -19,7 +18,7 @@ import (
 func TestMain(m *testing.M) { kindtest.Main(m) }
 
 func kind(cluster *kubewatch.Cluster) source.Kind {
-	return Kind(cluster, &clusterscope.Grants{}, podsecrets.NewStore(cluster))
+	return Kind(cluster, &clusterscope.Grants{})
 }
 
 func deployment(name, tier string, replicas int) string {
@@ -52,6 +51,7 @@ func TestContract(t *testing.T) {
 		Kind: kind(ns.Watches), Resource: ns.Resource(deployments("name: $(name), selector: {matchLabels: {tier: front}}")),
 		Params: source.Params{"name": "web"}, Want: "replicas: 1", Listed: true, Missing: source.Params{"name": "db"},
 		Change: func(*testing.T) { ns.Apply(deployment("web", "front", 2)) }, WantChanged: "replicas: 2",
+		Cluster: ns.Watches, Plant: annotateWeb(ns),
 	})
 }
 
@@ -178,4 +178,12 @@ spec:
 	sourcetest.Eventually(t, func() error {
 		return kindtest.Cluster.ApplyYAML(t.Context(), ns.Name, "apiVersion: "+group+"/v1\nkind: Queue\nmetadata: {name: orders}\nspec: "+spec)
 	})
+}
+
+func annotateWeb(ns *kindtest.Namespace) func(*testing.T, string) {
+	return func(t *testing.T, text string) {
+		if _, err := kindtest.Cluster.Kubectl(t.Context(), "annotate", "deployment/web", "note="+text, "--namespace", ns.Name); err != nil {
+			t.Fatal(err)
+		}
+	}
 }

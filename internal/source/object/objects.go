@@ -5,21 +5,23 @@ import (
 	"crypto/rand"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/scrub"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact/scrub"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/choice"
+	"github.com/mcpres/mcpres/internal/source/internal/choice"
 )
 
 const parallelFetches = 8
@@ -33,7 +35,6 @@ type objects struct {
 	resource     schema.GroupVersionResource
 	choice       *choice.Choice[kubewatch.Meta]
 	bodies       kubewatch.Part[body]
-	secrets      *secrets
 	pathsChecked atomic.Bool
 }
 
@@ -41,14 +42,16 @@ type objects struct {
 type body struct {
 	// json has been through scrub.Embedded. As text it takes a fraction of the memory.
 	json []byte
-	// secrets are the names of those that the pod specs in it use.
-	secrets []string
-	version string
+	// uses are what the pod specs in it are given.
+	uses []secrets.Uses
+	// outputSince is when the first container started whose output it holds, or nil.
+	outputSince *time.Time
+	version     string
 }
 
 func keep(object *unstructured.Unstructured) (kept body, size int, err error) {
 	scrub.Embedded(object.Object)
-	kept.secrets, kept.version = secretNames(object.Object), object.GetResourceVersion()
+	kept.uses, kept.outputSince, kept.version = usesOf(object.Object), outputSince(object), object.GetResourceVersion()
 	kept.json, err = object.MarshalJSON()
 	return kept, cap(kept.json), err
 }
@@ -61,10 +64,7 @@ func (b builder) open(ctx context.Context, kind kubewatch.Kind[kubewatch.Meta], 
 	if err != nil {
 		return nil, err
 	}
-	return &objects{
-		builder: b, id: rand.Text(), resource: kind.Resource, choice: chosen, bodies: bodies,
-		secrets: b.openSecrets(ctx, kind.Resource),
-	}, nil
+	return &objects{builder: b, id: rand.Text(), resource: kind.Resource, choice: chosen, bodies: bodies}, nil
 }
 
 func (s *objects) Read(ctx context.Context, params source.Params) (source.Content, error) {
@@ -83,7 +83,6 @@ func (s *objects) List(ctx context.Context) ([]source.Params, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.secrets.learn(ctx)
 	if len(instances) > 0 {
 		if err := s.checkPaths(ctx, instances[0].Object); err != nil {
 			return nil, err
@@ -102,7 +101,6 @@ func (s *objects) List(ctx context.Context) ([]source.Params, error) {
 func (s *objects) Watch(ctx context.Context, scope source.Scope, changed func()) {
 	if !scope.Subscribed {
 		s.choice.OnChange(ctx, changed)
-		s.secrets.onChange(ctx, changed)
 	}
 }
 
@@ -175,7 +173,7 @@ func (s *objects) readAll(ctx context.Context) (source.Content, error) {
 // left out.
 func (s *objects) item(ctx context.Context, object, newest kubewatch.Meta) (source.Content, error) {
 	inputs := object.ObjectMeta
-	inputs.ResourceVersion = fmt.Sprint(object.ResourceVersion, " ", s.secrets.changes.Load())
+	inputs.ResourceVersion = fmt.Sprint(object.ResourceVersion, " ", s.spec.Secrets.Changes())
 	item, err := kubewatch.Derived(s.resource, s.id, func(ctx context.Context) (source.Content, int, error) {
 		item, err := s.render(ctx, object, newest)
 		return item, len(item.Data), err
@@ -186,25 +184,24 @@ func (s *objects) item(ctx context.Context, object, newest kubewatch.Meta) (sour
 	return item, err
 }
 
-// render writes the chosen fields of an object. Hiding comes first, so that no path gets around it.
-// newest is the last to have changed of those that are read together, so that one check of a Secret
-// serves them all.
-func (s *objects) render(ctx context.Context, object, newest kubewatch.Meta) (content source.Content, err error) {
+func (s *objects) render(ctx context.Context, object, newest kubewatch.Meta) (source.Content, error) {
 	fetched, err := choice.Fetch(ctx, s.choice, s.bodies, object)
 	if err != nil {
 		return source.Content{}, err
 	}
-	var notes []string
-	known, err := s.secrets.redactor(ctx, s.spec.Redactor, fetched.secrets,
-		newest, &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{ResourceVersion: fetched.version}})
+	return s.renderBody(ctx, fetched, object, newest)
+}
+
+// renderBody writes the chosen fields of an object. Hiding comes first, so that no path gets around it.
+func (s *objects) renderBody(ctx context.Context, fetched body, object, newest kubewatch.Meta) (content source.Content, err error) {
+	r, err := s.redactorsFor(ctx, fetched, object, newest)
 	if err != nil {
-		if failure.Explain(err).Reason == v1alpha1.ReasonSourceUnavailable {
-			return source.Content{}, err
-		}
-		notes = append(notes, "Commands, arguments, headers, annotations and messages are hidden: "+err.Error())
+		return source.Content{}, err
 	}
+	notes := r.notes
 	err = s.cluster.Decode(ctx, fetched.json, func(decoded map[string]any) (err error) {
-		hide(decoded, known, s.spec.Redact != nil && s.spec.Redact.Env == v1alpha1.EnvSensitive)
+		hideOutput(decoded, r.output, s.omitsLogs())
+		hide(decoded, r.known, s.spec.Redact != nil && s.spec.Redact.Env == v1alpha1.EnvSensitive)
 		var kept any = s.fields.Object(decoded)
 		if s.spec.Source.Object.Name == "" {
 			kept = []any{kept}
@@ -213,8 +210,12 @@ func (s *objects) render(ctx context.Context, object, newest kubewatch.Meta) (co
 				notes = append(notes, "No value at "+path.String())
 			}
 		}
-		content, err = render(ctx, s.spec, known, notes, kept)
+		content, err = render(ctx, s.spec, r.known, notes, kept)
 		return err
 	})
 	return content, err
+}
+
+func (s *objects) omitsLogs() bool {
+	return slices.Contains(s.spec.Source.Object.Omit, v1alpha1.PartLogs)
 }

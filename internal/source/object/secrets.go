@@ -2,78 +2,112 @@ package object
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/mcpres/mcpres/internal/kubekind"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
-	"github.com/mcpres/mcpres/internal/scrub"
+	"github.com/mcpres/mcpres/internal/redact/scrub"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 )
 
-// secrets follows the Secrets that the pod specs in a source's objects use.
-type secrets struct {
-	values *podsecrets.Secrets
-	watch  kubewatch.Set[kubewatch.Meta]
-	// pods is set if the objects are pods, whose status may quote a value that has since been rotated.
-	pods *podsecrets.Pods
-	// used has as keys the names of those that a read has needed, and changes counts their changes.
-	used    sync.Map
-	changes atomic.Uint64
+// omitted stands in place of a container's output, with omit: [logs].
+const omitted = "[output omitted]"
+
+// redactors are those of one object.
+type redactors struct {
+	// known has the values that the object's pods are given. It is nil if their Secrets may not be read.
+	known *redact.Redactor
+	// output is for what its containers wrote, and is nil if there is none.
+	output *redact.Redactor
+	notes  []string
 }
 
-func (b builder) openSecrets(ctx context.Context, resource schema.GroupVersionResource) *secrets {
-	s := &secrets{values: b.store.Open(ctx, b.spec.Namespace), watch: kubewatch.Open(ctx, b.cluster, kubewatch.Secrets, b.spec.Namespace)}
-	if resource == kubekind.Pod.Resource {
-		s.pods = b.store.OpenPods(ctx, b.spec.Namespace)
+// redactorsFor takes as newest the last to have changed of the objects that are read together, so that one
+// check of the Secrets serves them all.
+func (s *objects) redactorsFor(ctx context.Context, fetched body, object, newest kubewatch.Meta) (r redactors, err error) {
+	version := metav1.ObjectMeta{ResourceVersion: fetched.version, CreationTimestamp: object.CreationTimestamp}
+	origin := secrets.Output{Uses: fetched.uses, About: true, Quoted: []metav1.Object{newest, &metav1.PartialObjectMetadata{ObjectMeta: version}}}
+	redaction, err := s.spec.Secrets.OutputRedactor(ctx, s.spec.Redactor, origin)
+	switch {
+	case err != nil && failure.Explain(err).Reason == v1alpha1.ReasonForbidden:
+		return redactors{notes: []string{"Commands, arguments, headers, annotations and messages are hidden: " + err.Error()}}, nil
+	case err != nil:
+		return redactors{}, err
+	case redaction.Strict:
+		// So little of the object would be left that it is better to ask again.
+		return redactors{}, failure.Errorf(v1alpha1.ReasonSourceUnavailable, "the API server did not answer for the Secrets whose values must be hidden; try again")
 	}
-	return s
-}
-
-func (s *secrets) learn(ctx context.Context) {
-	if s.pods != nil {
-		s.pods.Learn(ctx)
+	r.known = redaction.Redactor
+	if fetched.outputSince == nil || s.omitsLogs() {
+		return r, nil
 	}
-}
-
-func (s *secrets) onChange(ctx context.Context, changed func()) {
-	s.watch.OnChange(ctx, "", func(secret kubewatch.Meta) bool {
-		_, used := s.used.Load(secret.Name)
-		return used
-	}, func() {
-		s.changes.Add(1)
-		changed()
-	})
-	if s.pods != nil {
-		s.pods.OnChange(ctx, changed)
+	origin.About, origin.Started, origin.Names = false, *fetched.outputSince, []string{object.Name}
+	origin.Quoted = append(origin.Quoted, &corev1.Pod{ObjectMeta: version})
+	if redaction, err = s.spec.Secrets.OutputRedactor(ctx, s.spec.Redactor, origin); redaction.Strict {
+		r.notes = []string{"In the termination messages of " + object.Name + ", " + redaction.Note}
 	}
+	r.output = redaction.Redactor
+	return r, err
 }
 
-// redactor is podsecrets.Secrets.Redactor, and follows the named Secrets from now on.
-func (s *secrets) redactor(ctx context.Context, base *redact.Redactor, names []string, quoted ...metav1.Object) (*redact.Redactor, error) {
-	for _, name := range names {
-		s.used.Store(name, true)
-	}
-	return s.values.Redactor(ctx, base, names, quoted...)
-}
-
-// secretNames returns the Secrets that the pod specs anywhere in an object use.
-func secretNames(object map[string]any) (names []string) {
+// usesOf returns what the pod specs anywhere in an object are given.
+func usesOf(object map[string]any) (uses []secrets.Uses) {
 	scrub.Walk(object, func(entries map[string]any) {
 		if _, isPodSpec := entries["containers"].([]any); isPodSpec {
 			var spec corev1.PodSpec
 			// A custom resource's containers may be of another shape. What could be read still counts.
 			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(entries, &spec)
-			names = append(names, podsecrets.Names(&spec)...)
+			uses = append(uses, secrets.UsesOf(&spec))
 		}
 	})
-	return names
+	return uses
+}
+
+// eachOutput visits the states of containers whose message may hold what one wrote or was given.
+func eachOutput(object map[string]any, visit func(state map[string]any, message string)) {
+	scrub.Walk(object["status"], func(entries map[string]any) {
+		for _, key := range []string{"terminated", "waiting"} {
+			state, _ := entries[key].(map[string]any)
+			message, _ := state["message"].(string)
+			if message != "" && (key == "terminated" || state["reason"] == "PostStartHookError" || state["reason"] == "RunContainerError") {
+				visit(state, message)
+			}
+		}
+	})
+}
+
+// outputSince returns when the first container started whose output an object holds, or nil.
+func outputSince(object *unstructured.Unstructured) (first *time.Time) {
+	eachOutput(object.Object, func(state map[string]any, _ string) {
+		text, _ := state["startedAt"].(string)
+		started, err := time.Parse(time.RFC3339, text)
+		// A container that could not be started has the time 0.
+		if err != nil || started.Unix() <= 0 {
+			started = object.GetCreationTimestamp().Time
+		}
+		if first == nil || started.Before(*first) {
+			first = &started
+		}
+	})
+	return first
+}
+
+// hideOutput omits or redacts what containers wrote.
+func hideOutput(object map[string]any, output *redact.Redactor, omit bool) {
+	eachOutput(object, func(state map[string]any, message string) {
+		if omit {
+			state["message"] = omitted
+		} else if output != nil {
+			state["message"], _ = output.Text(message)
+		}
+	})
 }
 
 // hide hides environment variables, and credentials on command lines. known has the values of the

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 )
@@ -53,8 +54,10 @@ func TestAPodLosesTheValuesOfItsSecrets(t *testing.T) {
 func TestAValueThatWasRotatedBeforeTheFirstReadStaysHidden(t *testing.T) {
 	ns := crashedPod(t)
 	s := ns.Source(kind, "source: {object: {kind: pod, name: checkout}}")
-	kindtest.Changes(t, s, source.Scope{})
 	kindtest.List(t, s)
+	if _, err := ns.Secrets.Open(t.Context(), ns.Name).Redactor(t.Context(), &redact.Redactor{}); err != nil {
+		t.Fatal(err)
+	}
 	ns.Apply(secret("another-word"))
 	kindtest.Lacks(t, kindtest.Read(t, s, nil).Data, "orchard")
 }
@@ -75,4 +78,21 @@ func TestWithoutItsSecretsAPodLosesAllThatMayQuoteThem(t *testing.T) {
 	got := kindtest.Await(t, s, nil, "exitCode: 1").Data
 	kindtest.Lacks(t, got, "orchard")
 	kindtest.Holds(t, got, "# Commands, arguments, headers, annotations and messages are hidden", `Secret "db"`)
+}
+
+func TestATerminationMessageIsStrictAfterAnUnwatchedRotation(t *testing.T) {
+	ns := crashedPod(t)
+	const status = `{"status": {"containerStatuses": [{"name": "app", "lastState": {"terminated": {"exitCode": 1, "message": "refused x7Kq9mPz2w"}}}]}}`
+	if _, err := ns.Watches.Clientset.CoreV1().Pods(ns.Name).Patch(t.Context(), "checkout", types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status"); err != nil {
+		t.Fatal(err)
+	}
+	ns.Apply(secret("another-word"))
+	got := kindtest.Read(t, ns.Source(kind, "source: {object: {kind: pod, name: checkout}}"), nil).Data
+	kindtest.Holds(t, got, "message: refused [REDACTED]", "Secret db may have changed", "--verbose")
+}
+
+func TestOmittedLogsLeaveNoTerminationMessage(t *testing.T) {
+	got := kindtest.Read(t, crashedPod(t).Source(kind, "source: {object: {kind: pod, name: checkout, omit: [logs]}}"), nil).Data
+	kindtest.Holds(t, got, omitted, "exitCode: 1")
+	kindtest.Lacks(t, got, "refused")
 }

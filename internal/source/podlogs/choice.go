@@ -9,11 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/choice"
-	"github.com/mcpres/mcpres/internal/source/membership"
+	"github.com/mcpres/mcpres/internal/source/internal/choice"
+	"github.com/mcpres/mcpres/internal/source/internal/membership"
 )
 
 // maxStreams is how many containers one read merges, and one subscription follows.
@@ -60,17 +60,18 @@ type selection struct {
 	total   int
 	// failing are containers that a default-container annotation leaves out.
 	failing []stream
-	// idle is the workload, if it has no pods.
-	idle *membership.Workload
+	// pods are all that were named, and workload is theirs if the source has one.
+	pods     []*corev1.Pod
+	workload *membership.Workload
 }
 
 // served returns the logs that a read serves.
 func (c *podChoice) served(ctx context.Context, params source.Params) (selection, error) {
 	pods, workload, err := c.named(ctx, params)
+	chosen := selection{pods: pods, workload: workload}
 	if err != nil || len(pods) == 0 {
-		return selection{idle: workload}, err
+		return chosen, err
 	}
-	var chosen selection
 	if c.ref.Container == "" {
 		for _, pod := range pods {
 			streams, failing := defaultStreams(pod)

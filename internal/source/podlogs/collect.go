@@ -1,8 +1,10 @@
 package podlogs
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,12 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/logdigest"
-	"github.com/mcpres/mcpres/internal/plaintext"
-	"github.com/mcpres/mcpres/internal/podsecrets"
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/redact/plaintext"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
+	"github.com/mcpres/mcpres/internal/report/fit"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -35,8 +37,11 @@ const (
 // reader is the only way to a log's lines. It hands them out redacted for the pod that wrote them.
 type reader struct {
 	*Logs
+	secrets  *secrets.Namespace
 	redactor *redact.Redactor
-	// refused, if set, hears of a missing right to read logs.
+	// names are those of related objects, which stay under strict redaction.
+	names []string
+	// refused, if set, hears of a missing permission to read logs.
 	refused func(error)
 }
 
@@ -58,21 +63,39 @@ func (r reader) collect(ctx context.Context, streams []stream, e extent) ([]wind
 		}
 	}
 	// Both come after the logs, so that a value is known however shortly before the read it was printed.
-	secrets, err := r.confirm(ctx, windows)
+	pods, err := r.confirm(ctx, windows)
 	if err != nil {
 		return nil, err
 	}
-	redactor, err := r.store.FreshRedactor(ctx, r.redactor, streams[0].pod.Namespace, secrets)
-	if err != nil {
-		return nil, err
-	}
+	return windows, r.redact(ctx, windows, pods)
+}
+
+// redact redacts each window for the run that wrote it. pods are those that confirm returned.
+func (r reader) redact(ctx context.Context, windows []window, pods map[string]*corev1.Pod) error {
+	// Replicas use the same Secrets, and the API server need be asked about those only once.
+	asked := map[string]bool{}
 	for i := range windows {
-		if err := windows[i].redact(ctx, redactor); err != nil {
-			return nil, source.RedactionFailure(ctx, err)
+		w, redaction := &windows[i], secrets.Redaction{Redactor: r.redactor}
+		if pod := pods[w.stream.pod.Name]; pod != nil && w.hasOutput() {
+			uses := secrets.UsesOf(&pod.Spec)
+			key := strings.Join(uses.Secrets, " ")
+			var err error
+			if redaction, err = r.secrets.OutputRedactor(ctx, r.redactor, secrets.Output{
+				Uses: []secrets.Uses{uses}, Started: cmp.Or(w.stream.started(), pod.CreationTimestamp.Time),
+				Names: slices.Concat(r.names, uses.Secrets, relatedNames(pod)), Quoted: []metav1.Object{pod}, Fresh: !asked[key],
+			}); err != nil {
+				return err
+			}
+			asked[key], w.redaction = true, redaction.Note
+		}
+		if err := w.redact(ctx, redaction.Redactor); err != nil {
+			return source.RedactionFailure(ctx, err)
 		}
 	}
-	return windows, nil
+	return nil
 }
+
+func (w *window) hasOutput() bool { return len(w.lines) > 0 || w.complaint != "" }
 
 // firstFailure takes the errors of all windows, and returns one if every window has one.
 func firstFailure(errs []error) error {
@@ -95,13 +118,13 @@ func all(ctx context.Context, n int, work func(i int)) error {
 	return nil
 }
 
-// confirm returns the Secrets that the windows' pods use, as the API server has those now. Logs are
+// confirm returns the whole pods of the windows by name, as the API server has them now. Logs are
 // fetched by name, and the watch may lag. A pod that the watch showed before the fetch, and that is
 // still there after it, is the one that wrote them. The windows of any other are emptied.
-func (r reader) confirm(ctx context.Context, windows []window) (secrets []string, err error) {
+func (r reader) confirm(ctx context.Context, windows []window) (map[string]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	for _, w := range windows {
-		if (len(w.lines) > 0 || w.complaint != "") && !slices.Contains(pods, w.stream.pod) {
+		if w.hasOutput() && !slices.Contains(pods, w.stream.pod) {
 			pods = append(pods, w.stream.pod)
 		}
 	}
@@ -113,6 +136,7 @@ func (r reader) confirm(ctx context.Context, windows []window) (secrets []string
 	}); err != nil {
 		return nil, err
 	}
+	confirmed := map[string]*corev1.Pod{}
 	for at, w := range windows {
 		switch i := slices.Index(pods, w.stream.pod); {
 		case i < 0:
@@ -123,17 +147,17 @@ func (r reader) confirm(ctx context.Context, windows []window) (secrets []string
 		case current[i].UID != pods[i].UID:
 			windows[at] = window{stream: w.stream, err: failure.Errorf(v1alpha1.ReasonSourceUnavailable, "pod %s has just been replaced; try again", pods[i].Name)}
 		default:
-			secrets = append(secrets, podsecrets.Names(&current[i].Spec)...)
+			confirmed[pods[i].Name] = current[i]
 		}
 	}
-	return secrets, nil
+	return confirmed, nil
 }
 
 // redact makes all of a window's text readable and fit to show, and drops the lead-in.
 func (w *window) redact(ctx context.Context, redactor *redact.Redactor) error {
 	for _, said := range []*string{&w.absent, &w.complaint} {
 		text, _ := redactor.Text(plaintext.Line(*said))
-		*said = logdigest.Cut(text, maxKubeletText)
+		*said = fit.Cut(text, maxKubeletText)
 	}
 	texts := make([]string, len(w.lines))
 	for i, l := range w.lines {
@@ -146,7 +170,7 @@ func (w *window) redact(ctx context.Context, redactor *redact.Redactor) error {
 	for i := range w.lines {
 		l := &w.lines[i]
 		if l.text, l.redactions = texts[i], counts[i]; l.cut {
-			l.text = logdigest.Cut(l.text, len(l.text)-cutMargin)
+			l.text = fit.Cut(l.text, len(l.text)-cutMargin)
 		}
 	}
 	if w.partial && len(w.lines) > 0 {

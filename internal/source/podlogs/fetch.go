@@ -12,11 +12,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 )
 
 const (
-	// maxRawLine is how much of a line is kept for redaction to look at.
+	// maxRawLine is how much of a line is kept for redaction to search.
 	maxRawLine = 128 << 10
 	// lineOverhead is about what a line costs besides its text.
 	lineOverhead = 64
@@ -43,11 +43,17 @@ type window struct {
 	absent string
 	// complaint is an error that the kubelet sent in place of lines, or after them.
 	complaint string
+	// redaction says why more or less than usual was removed, if that is so.
+	redaction string
 	err       error
 }
 
 // extent is how much of the end of a stream to fetch.
-type extent struct{ lines, bytes int }
+type extent struct {
+	lines, bytes int
+	// until, if set, keeps later lines from using up bytes.
+	until time.Time
+}
 
 // fetch returns a window that is not redacted yet.
 func (l *Logs) fetch(ctx context.Context, s stream, e extent) window {
@@ -57,17 +63,17 @@ func (l *Logs) fetch(ctx context.Context, s stream, e extent) window {
 	ctx, cancel := context.WithTimeout(ctx, l.timing.fetch)
 	defer cancel()
 	tail := e.lines + 2*leadIn
-	w, err := l.fetchTail(ctx, s, tail, e.bytes)
+	w, err := l.fetchTail(ctx, s, tail, e)
 	// One huge line can use up the whole tail.
 	if err == nil && w.partial && len(w.lines) < min(e.lines+1, 16) {
-		if longer, err := l.fetchTail(ctx, s, tail+4096, e.bytes); err == nil {
+		if longer, err := l.fetchTail(ctx, s, tail+4096, e); err == nil {
 			w = longer
 		}
 	}
 	w.stream = s
 	switch {
 	case err == nil:
-	// A kubelet that refuses the API server is one node's fault, and no lack of our rights.
+	// A kubelet that refuses the API server is one node's fault, and no lack of our permissions.
 	case apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "resource=nodes"):
 		w.err = l.cluster.Explain(err, podsLog, s.pod.Namespace)
 	case apierrors.IsBadRequest(err):
@@ -81,7 +87,7 @@ func (l *Logs) fetch(ctx context.Context, s stream, e extent) window {
 	return w
 }
 
-func (l *Logs) fetchTail(ctx context.Context, s stream, tail, room int) (window, error) {
+func (l *Logs) fetchTail(ctx context.Context, s stream, tail int, e extent) (window, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stalled := time.AfterFunc(l.stall, cancel)
@@ -95,7 +101,7 @@ func (l *Logs) fetchTail(ctx context.Context, s stream, tail, room int) (window,
 		return window{}, err
 	}
 	defer body.Close()
-	return readWindow(progress{body, func() { stalled.Reset(l.stall) }}, tail, room)
+	return readWindow(progress{body, func() { stalled.Reset(l.stall) }}, tail, e)
 }
 
 // progress calls made after each read.
@@ -109,12 +115,12 @@ func (p progress) Read(b []byte) (int, error) {
 	return p.Reader.Read(b)
 }
 
-// readWindow keeps the newest lines that fit in room, of an answer to a request for tail lines.
-func readWindow(body io.Reader, tail, room int) (window, error) {
+// readWindow keeps the newest lines that fit in e, of an answer to a request for tail lines.
+func readWindow(body io.Reader, tail int, e extent) (window, error) {
 	var (
-		w                        window
-		size, records, unstamped int
-		last                     time.Time
+		w                               window
+		size, records, unstamped, later int
+		last                            time.Time
 	)
 	reader := bufio.NewReaderSize(body, 32<<10)
 	for ended := false; !ended; {
@@ -136,9 +142,15 @@ func readWindow(body io.Reader, tail, room int) (window, error) {
 			w.complaint, _, _ = strings.Cut(raw, ": unsupported log format")
 			break
 		}
-		w.lines = append(w.lines, l)
 		records += 1 + length/smallestRecord
-		for size += len(l.text) + lineOverhead; size > room && len(w.lines) > 2; w.lines = w.lines[1:] {
+		// The first of the later lines stay, to give redaction its context.
+		if !e.until.IsZero() && l.at.After(e.until) {
+			if later++; later > leadIn {
+				continue
+			}
+		}
+		w.lines = append(w.lines, l)
+		for size += len(l.text) + lineOverhead; size > e.bytes && len(w.lines) > 2; w.lines = w.lines[1:] {
 			size -= len(w.lines[0].text) + lineOverhead
 			w.lines[0], w.partial = line{}, true
 		}

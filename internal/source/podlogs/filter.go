@@ -5,26 +5,30 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/pattern"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
 )
 
 // filter is what a redacted line must pass. Its zero value passes all.
 type filter struct {
-	oldest           time.Time
+	oldest, newest   time.Time
 	include, exclude *pattern.Pattern
 }
 
-// within returns f without the lines that are older than since, unless that is zero.
-func (f filter) within(since time.Duration) filter {
-	if oldest := time.Now().Add(-since); since > 0 && oldest.After(f.oldest) {
+// within returns f without the lines that are older than since or newer than until, unless those are zero.
+func (f filter) within(since, until time.Duration) filter {
+	now := time.Now()
+	if oldest := now.Add(-since); since > 0 && oldest.After(f.oldest) {
 		f.oldest = oldest
+	}
+	if until > 0 {
+		f.newest = now.Add(-until)
 	}
 	return f
 }
 
-// newest returns the last n of lines that pass.
-func (f filter) newest(ctx context.Context, lines []line, n int) ([]line, error) {
+// last returns the last n of lines that pass.
+func (f filter) last(ctx context.Context, lines []line, n int) ([]line, error) {
 	kept := make([]line, 0, min(n, len(lines)))
 	for i := len(lines) - 1; i >= 0 && len(kept) < n; i-- {
 		passes, err := f.passes(ctx, lines[i])
@@ -40,7 +44,7 @@ func (f filter) newest(ctx context.Context, lines []line, n int) ([]line, error)
 }
 
 func (f filter) passes(ctx context.Context, l line) (bool, error) {
-	if f.tooOld(l.at) {
+	if f.tooOld(l.at) || !f.newest.IsZero() && l.at.After(f.newest) {
 		return false, nil
 	}
 	if f.include != nil {

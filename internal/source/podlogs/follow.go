@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/base/recovery"
 )
 
 const (

@@ -184,7 +184,7 @@ func TestASilentFollowIsReplaced(t *testing.T) {
 
 func TestAQuietFollowStaysAndReportsNothing(t *testing.T) {
 	f := newFixture(t)
-	f.connect(cluster.Config, timing{stall: time.Minute, fetch: time.Minute, quiet: time.Second, recheck: often})
+	f.connect(cluster.Config, timing{stall: time.Minute, fetch: time.Minute, quiet: 3 * often, recheck: often})
 	app := f.run("web-0")
 	app.Log(strings.Repeat("long ", 100))
 	w := f.subscribe(f.source("name: web-0"))
@@ -203,7 +203,7 @@ func TestAQuietFollowStaysAndReportsNothing(t *testing.T) {
 
 func TestAHungKubeletHidesNoOtherPodAndHeals(t *testing.T) {
 	f := newFixture(t)
-	f.connect(cluster.Config, timing{stall: 2 * time.Second, fetch: time.Minute, quiet: time.Hour, recheck: often})
+	f.connect(cluster.Config, timing{stall: time.Second, fetch: time.Minute, quiet: time.Hour, recheck: often})
 	hung := f.run("hung")
 	hung.Log("old")
 	f.run("well").Log("fine")
@@ -223,8 +223,8 @@ func TestLinesThatAgeOutAreReported(t *testing.T) {
 	f := newFixture(t)
 	f.connect(cluster.Config, timing{stall: time.Minute, fetch: time.Minute, quiet: time.Hour, recheck: often})
 	app := f.run("web-0")
-	s := f.source("name: web-0, since: 2s")
-	app.Log("passing")
+	s := f.source("name: web-0, since: 1h")
+	app.LogAt(time.Now().Add(time.Second-time.Hour), "passing\n")
 	w := f.subscribe(s)
 	w.until(func() error {
 		content, err := s.Read(t.Context(), nil)

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -48,6 +48,7 @@ const often = 100 * time.Millisecond
 type fixture struct {
 	*testing.T
 	namespace string
+	watches   *kubewatch.Cluster
 	kind      source.Kind
 }
 
@@ -64,7 +65,8 @@ func newFixture(t *testing.T) *fixture {
 func (f *fixture) connect(config *rest.Config, t timing) {
 	watches, err := kubewatch.New(config, 1<<20)
 	f.must(err)
-	f.kind = newLogs(watches, podsecrets.NewStore(watches), t).Kind()
+	f.watches, f.kind = watches, newLogs(watches, t).Kind()
+	f.kind.Secrets = secrets.NewStore(watches, secrets.Refuse)
 }
 
 func (f *fixture) must(err error) {
@@ -165,6 +167,11 @@ func (f *fixture) deploy(name string) []*localcluster.Pod {
 	pods, err := cluster.Kubelet.RunDeployment(f.Context(), f.namespace, name)
 	f.must(err)
 	return pods
+}
+
+// logLines returns the content without its notes.
+func logLines(content source.Content) string {
+	return strings.Join(strings.SplitAfter(content.Data, "\n")[content.NoteLines:], "")
 }
 
 func numbered(format string, from, to int) string {

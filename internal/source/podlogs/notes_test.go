@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 )
 
@@ -22,7 +23,7 @@ func TestANoisyPodHidesNoCrashingOne(t *testing.T) {
 	f.run("noisy").LogAt(time.Now(), numbered("request %d was served", 1, 300))
 	for _, maxSize := range []string{"64Ki", "400"} {
 		content := f.read(f.source(byLabel, "maxSize: "+maxSize), "request 300 ")
-		if kindtest.Holds(t, content.Data, "[crashing/app] panic: bad checksum"); !content.Truncated || !strings.HasPrefix(content.Data, notePrefix) {
+		if kindtest.Holds(t, content.Data, "[crashing/app] panic: bad checksum"); !content.Truncated || !strings.HasPrefix(content.Data, source.NotePrefix) {
 			t.Errorf("the cut is not said: %.200q", content.Data)
 		}
 	}
@@ -37,7 +38,7 @@ func TestEvictedPodsHideNoRunningOne(t *testing.T) {
 		pod.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted"}
 		f.must(cluster.Client.Status().Update(t.Context(), pod))
 	}
-	content := f.read(f.source(byLabel), "has no logs: the pod has failed (Evicted); likewise 48 more]\n[running/app] hello\n")
+	content := f.read(f.source(byLabel), "has no logs: the pod has failed (Evicted); the same for 48 more logs]\n[running/app] hello\n")
 	kindtest.Holds(t, content.Data, "truncated to 50 of 51 containers")
 }
 
@@ -82,8 +83,8 @@ func TestARotationIsSuspected(t *testing.T) {
 	empty.stream.status.State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(started)}
 	for age, want := range map[time.Duration]bool{time.Second: false, time.Hour: true} {
 		var n notes
-		if n.start(empty, filter{}, started.Add(age)); strings.Contains(n.text(1000), "just rotated") != want {
-			t.Errorf("an empty log after %v: %q", age, n.text(1000))
+		if n.start(empty, filter{}, started.Add(age)); strings.Contains(n.text("", 1000), "just rotated") != want {
+			t.Errorf("an empty log after %v: %q", age, n.text("", 1000))
 		}
 	}
 }

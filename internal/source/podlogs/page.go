@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/logdigest"
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -25,6 +26,7 @@ type page struct {
 	limit             int
 	named, timestamps bool
 
+	chosen  selection
 	windows []window
 	notes   notes
 	// scope says where older lines were cut off, if any were.
@@ -36,11 +38,11 @@ type page struct {
 func (pg *page) share(wants []int, total int) []int {
 	split := slices.IndexFunc(pg.windows, func(w window) bool { return w.stream.urgency() > running })
 	if split < 0 {
-		return logdigest.Shares(wants, total)
+		return fit.Shares(wants, total)
 	}
 	// mostUrgent has sorted the windows, so the ended ones are the last.
-	active := logdigest.Shares(wants[:split], total-min(sum(wants[split:]), total/4))
-	return append(active, logdigest.Shares(wants[split:], total-sum(active))...)
+	active := fit.Shares(wants[:split], total-min(sum(wants[split:]), total/4))
+	return append(active, fit.Shares(wants[split:], total-sum(active))...)
 }
 
 func sum(numbers []int) (total int) {
@@ -59,7 +61,7 @@ func (pg *page) shareLines(tailLines int) {
 	if sum(wants) <= tailLines {
 		return
 	}
-	pg.scope = "showing the newest " + logdigest.Count(tailLines, "line")
+	pg.scope = "showing the newest " + report.Count(tailLines, "line")
 	if len(pg.windows) > 1 {
 		pg.scope += ", shared between the containers"
 	}
@@ -103,7 +105,7 @@ func (pg *page) shareBytes() {
 }
 
 func (l *line) shorten(size int) {
-	l.text, l.cut = logdigest.Cut(l.text, size)+lineCutMark, true
+	l.text, l.cut = fit.Cut(l.text, size)+lineCutMark, true
 	l.redactions = min(l.redactions, strings.Count(l.text, redact.Placeholder))
 }
 
@@ -117,22 +119,13 @@ func (pg *page) lead(s stream, l line) (lead string) {
 	if pg.timestamps && !l.at.IsZero() {
 		lead += l.at.UTC().Format(timeLayout) + " "
 	}
-	if lead == "" && strings.HasPrefix(l.text, "[mcpres") {
+	if lead == "" && strings.HasPrefix(l.text, strings.TrimSpace(source.NotePrefix)) {
 		return `\` // so that no container can write a note
 	}
 	return lead
 }
 
-// head returns the notes, with the scope first.
-func (pg *page) head() string {
-	all := pg.notes
-	if pg.scope != "" {
-		all.list = slices.Concat([]note{{text: pg.scope}}, all.list)
-	}
-	head := all.text(pg.limit / 2)
-	pg.notes.truncated = all.truncated
-	return head
-}
+func (pg *page) head() string { return pg.notes.text(pg.scope, pg.limit/2) }
 
 // content merges the lines by time. A stream's own order stands even where its timestamps step back,
 // as they do between stdout and stderr.
@@ -143,7 +136,8 @@ func (pg *page) content() source.Content {
 	}
 	var lines []dueLine
 	var out strings.Builder
-	out.WriteString(pg.head())
+	head := pg.head()
+	out.WriteString(head)
 	content := source.Content{MIMEType: source.Text, Redacted: true, Truncated: pg.notes.truncated}
 	// By name, so that lines of the same instant keep their order when a container's urgency changes.
 	for _, w := range slices.SortedStableFunc(slices.Values(pg.windows), func(a, b window) int { return cmp.Compare(a.stream.String(), b.stream.String()) }) {
@@ -161,6 +155,6 @@ func (pg *page) content() source.Content {
 	for _, l := range lines {
 		out.WriteString(l.text)
 	}
-	content.Data = logdigest.Cut(out.String(), pg.limit)
+	content.Data, content.NoteLines = fit.Cut(out.String(), pg.limit), strings.Count(fit.Cut(head, pg.limit), "\n")
 	return content
 }

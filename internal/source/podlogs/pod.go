@@ -4,11 +4,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 )
 
 const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
@@ -16,12 +15,11 @@ const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 var podKind = kubewatch.Kind[*corev1.Pod]{
 	Resource: corev1.SchemeGroupVersion.WithResource("pods"),
 	Noun:     "Pod",
-	Client:   func(c kubernetes.Interface) rest.Interface { return c.CoreV1().RESTClient() },
 	Trim:     trimPod,
 }
 
-// trimPod keeps a pod's containers and their states. It gathers every Secret that the pod uses in
-// ImagePullSecrets, the smallest field that holds a list of them.
+// trimPod keeps a pod's containers and their states. It gathers the names of the pod's Secrets in
+// ImagePullSecrets, so that List can check the permission to read them. Redaction uses the whole pod.
 func trimPod(pod *corev1.Pod) *corev1.Pod {
 	trimmed := &corev1.Pod{ObjectMeta: kubewatch.TrimMeta(&pod.ObjectMeta)}
 	if name, ok := pod.Annotations[defaultContainerAnnotation]; ok {
@@ -39,7 +37,7 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 		spec.EphemeralContainers = append(spec.EphemeralContainers,
 			corev1.EphemeralContainer{EphemeralContainerCommon: corev1.EphemeralContainerCommon{Name: c.Name}})
 	}
-	for _, name := range podsecrets.Names(&pod.Spec) {
+	for _, name := range secrets.UsesOf(&pod.Spec).Secrets {
 		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 
@@ -47,7 +45,7 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 	// Names are unique within a pod, so one list serves for all three kinds of container.
 	for _, s := range statusesOf(pod) {
 		trimmed.Status.ContainerStatuses = append(trimmed.Status.ContainerStatuses,
-			corev1.ContainerStatus{Name: s.Name, Ready: s.Ready, State: trimState(s.State), LastTerminationState: trimState(s.LastTerminationState)})
+			corev1.ContainerStatus{Name: s.Name, Ready: s.Ready, RestartCount: s.RestartCount, State: trimState(s.State), LastTerminationState: trimState(s.LastTerminationState)})
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
@@ -84,6 +82,19 @@ func containerNames(pod *corev1.Pod) []string {
 		names = append(names, c.Name)
 	}
 	return names
+}
+
+// relatedNames returns the names of a pod, of its containers and of the objects that it refers to.
+func relatedNames(pod *corev1.Pod) []string {
+	names := append(containerNames(pod), pod.Name, pod.Namespace, pod.Spec.NodeName, pod.Spec.ServiceAccountName, kube.OwnerOf(pod).Name)
+	for _, volume := range pod.Spec.Volumes {
+		if volume.ConfigMap != nil {
+			names = append(names, volume.ConfigMap.Name)
+		} else if volume.PersistentVolumeClaim != nil {
+			names = append(names, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // usualStreams returns the containers of a pod that are read unless one is named. An init container

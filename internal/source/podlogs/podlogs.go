@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/pattern"
-	"github.com/mcpres/mcpres/internal/podsecrets"
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -35,17 +35,16 @@ type timing struct {
 type Logs struct {
 	timing
 	cluster *kubewatch.Cluster
-	store   *podsecrets.Store
 	follows *follows
 }
 
 // New returns the Logs of a cluster.
-func New(cluster *kubewatch.Cluster, store *podsecrets.Store) *Logs {
-	return newLogs(cluster, store, timing{stall: 5 * time.Second, fetch: 15 * time.Second, quiet: 5 * time.Second, recheck: 3 * time.Second})
+func New(cluster *kubewatch.Cluster) *Logs {
+	return newLogs(cluster, timing{stall: 5 * time.Second, fetch: 15 * time.Second, quiet: 5 * time.Second, recheck: 3 * time.Second})
 }
 
-func newLogs(cluster *kubewatch.Cluster, store *podsecrets.Store, t timing) *Logs {
-	return &Logs{timing: t, cluster: cluster, store: store, follows: newFollows(cluster.Clientset, t)}
+func newLogs(cluster *kubewatch.Cluster, t timing) *Logs {
+	return &Logs{timing: t, cluster: cluster, follows: newFollows(cluster.Clientset, t)}
 }
 
 // Kind returns the podLogs kind of source.
@@ -61,8 +60,7 @@ type podLogs struct {
 	spec             source.Spec
 	ref              *v1alpha1.PodLogsSource
 	pods             *podChoice
-	secrets          *podsecrets.Secrets
-	right            logRight
+	permission       logPermission
 	tailLines        int
 	include, exclude *pattern.Pattern
 
@@ -86,7 +84,6 @@ func (l *Logs) newSource(ctx context.Context, spec source.Spec) (source.Source, 
 	if p.pods, err = choosePods(ctx, l.cluster, spec); err != nil {
 		return nil, err
 	}
-	p.secrets = l.store.Open(ctx, spec.Namespace)
 	return p, nil
 }
 
@@ -101,22 +98,20 @@ func compileFilter(field, expr string) (filter *pattern.Pattern, err error) {
 
 func (p *podLogs) MIMEType(source.Params) string { return source.Text }
 
-// List runs when the McpResource is registered and after each change to a pod or to one of its
-// Secrets. So this is also where values are learnt that will have been rotated by the next read.
+// List also checks the permissions that a read needs, so that a missing one shows in status.
 func (p *podLogs) List(ctx context.Context) ([]source.Params, error) {
 	list, pods, err := p.pods.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var secrets []string
-	example := ""
+	output, example := secrets.Output{Started: time.Now()}, ""
 	for _, pod := range pods {
-		secrets, example = append(secrets, podsecrets.Names(&pod.Spec)...), pod.Name
+		output.Uses, example = append(output.Uses, secrets.UsesOf(&pod.Spec)), pod.Name
 	}
-	if err := p.secrets.Learn(ctx, secrets); err != nil {
+	if _, err := p.spec.Secrets.OutputRedactor(ctx, p.spec.Redactor, output); err != nil {
 		return nil, err
 	}
-	return list, p.right.check(ctx, p.cluster, p.spec.Namespace, example)
+	return list, p.permission.check(ctx, p.cluster, p.spec.Namespace, example)
 }
 
 func (p *podLogs) Watch(ctx context.Context, scope source.Scope, changed func()) {
@@ -125,8 +120,7 @@ func (p *podLogs) Watch(ctx context.Context, scope source.Scope, changed func())
 		return
 	}
 	p.pods.onChange(ctx, changed)
-	p.secrets.OnChange(ctx, changed)
-	p.right.onLoss(ctx, changed)
+	p.permission.onLoss(ctx, changed)
 }
 
 // watchLines follows the containers behind params as they come and go.

@@ -9,13 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/pattern"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
+	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
 const (
-	// queryBytes is how much log a query looks at. A quarter of it, the most for one container, is more
+	// queryBytes is how much log a query reads. A quarter of it, the most for one container, is more
 	// than the file that a kubelet keeps by default.
 	queryBytes  = 48 << 20
 	queryMemory = queryBytes * 2 / 3
@@ -28,7 +29,29 @@ const (
 
 // Query returns a digest of the logs, or the records that match.
 func (p *podLogs) Query(ctx context.Context, params source.Params, query source.Query) (source.Content, error) {
-	s, limit := &survey{filter: p.filter().within(query.Since), context: min(max(query.Context, 0), maxContext)}, digestLimit
+	s, err := p.newSurvey(query)
+	if err != nil {
+		return source.Content{}, err
+	}
+	limit := digestLimit
+	if s.grep != nil {
+		limit = searchLimit
+	}
+	scan := p.queryPage
+	if p.ref.Queries == v1alpha1.QueriesEnabled {
+		scan = p.queryKubelets
+	}
+	if err := scan(ctx, params, query, s); err != nil {
+		return source.Content{}, err
+	}
+	return s.content(min(limit, cmp.Or(query.Limit, limit), p.spec.Limit)), nil
+}
+
+func (p *podLogs) newSurvey(query source.Query) (*survey, error) {
+	s := &survey{filter: p.filter().within(query.Since, query.Until), context: min(max(query.Context, 0), maxContext), read: map[string]bool{}}
+	if !s.filter.newest.IsZero() && !s.filter.newest.After(s.filter.oldest) {
+		return nil, failure.Errorf(v1alpha1.ReasonInvalidParameter, "until: must be later than the start of the window, %s", report.Time(s.filter.oldest))
+	}
 	if query.Grep != "" {
 		// Compiled first as written, so that an error quotes the caller's text.
 		_, err := pattern.Compile(query.Grep)
@@ -36,21 +59,13 @@ func (p *podLogs) Query(ctx context.Context, params source.Params, query source.
 			s.grep, err = pattern.Compile("(?i)" + query.Grep)
 		}
 		if err != nil {
-			return source.Content{}, failure.Errorf(v1alpha1.ReasonInvalidParameter, "grep: %v", err)
+			return nil, failure.Errorf(v1alpha1.ReasonInvalidParameter, "grep: %v", err)
 		}
-		limit = searchLimit
 	}
 	if p.include != nil || p.exclude != nil {
-		s.notes.add("only the lines that the resource's include and exclude let through")
+		s.notes.add(report.NotChecked, "only the lines that pass the resource's include and exclude filters")
 	}
-	look := p.queryPage
-	if p.ref.Queries == v1alpha1.QueriesEnabled {
-		look = p.queryKubelets
-	}
-	if err := look(ctx, params, query, s); err != nil {
-		return source.Content{}, err
-	}
-	return s.content(min(limit, cmp.Or(query.Limit, limit), p.spec.Limit)), nil
+	return s, nil
 }
 
 // queryPage surveys the very lines that a read serves.
@@ -69,10 +84,14 @@ func (p *podLogs) queryPage(ctx context.Context, params source.Params, query sou
 	if streams, err = narrow(streams, query); err != nil {
 		return err
 	}
-	s.notes.add("only what a read serves, at most the newest %d lines, since this resource does not set podLogs.queries: Enabled", p.tailLines)
+	s.notes.add(report.NotChecked, "at most the newest %d lines, because this resource does not set podLogs.queries: Enabled", p.tailLines)
+	if p.ref.Container == "" {
+		s.notes.skipped(pg.chosen)
+	}
+	s.notes.earlierPods(pg.chosen, s.filter.oldest)
 	s.notes.list, s.notes.truncated = append(s.notes.list, pg.notes.list...), pg.notes.truncated
 	for _, w := range pg.windows {
-		if !slices.ContainsFunc(streams, func(chosen stream) bool { return chosen.String() == w.stream.String() }) {
+		if !slices.ContainsFunc(streams, func(chosen stream) bool { return chosen.String() == w.stream.String() }) || !s.claim(w.stream, query) {
 			continue
 		}
 		if err := s.add(ctx, w); err != nil {
@@ -88,25 +107,37 @@ func (p *podLogs) queryKubelets(ctx context.Context, params source.Params, query
 	if err != nil {
 		return err
 	}
+	chosen := selection{pods: pods, workload: workload}
+	s.notes.earlierPods(chosen, s.filter.oldest)
 	if len(pods) == 0 {
-		s.notes.selection(selection{idle: workload})
+		s.notes.selection(chosen)
 		return nil
 	}
 	streams, err := p.queryable(pods, params, query)
 	if err != nil {
 		return err
 	}
-	if query.Previous || p.ref.Previous {
-		for i := range streams {
-			streams[i].previous = true
-		}
-	} else {
-		streams = withPreviousRuns(streams)
+	streams = p.runs(streams, query)
+	chosen.total, chosen.streams = len(streams), mostUrgent(streams, maxStreams)
+	for _, stream := range chosen.streams {
+		s.notes.earlierRuns(stream, s.filter.oldest)
 	}
-	return s.scan(ctx, p.reader(), selection{total: len(streams), streams: mostUrgent(streams, maxStreams)}, queryBytes)
+	return s.scan(ctx, p.reader(), chosen, queryBytes)
 }
 
-// queryable returns the containers that the source allows and the query asks for.
+// runs returns the runs of the streams' containers that a query is about.
+func (p *podLogs) runs(streams []stream, query source.Query) []stream {
+	if !query.Previous && !p.ref.Previous {
+		return withPreviousRuns(streams)
+	}
+	for i := range streams {
+		streams[i].previous = true
+	}
+	return streams
+}
+
+// queryable returns the containers that the source allows and the query asks for, including the init
+// containers that have finished.
 func (p *podLogs) queryable(pods []*corev1.Pod, params source.Params, query source.Query) ([]stream, error) {
 	var streams []stream
 	if p.ref.Container != "" {
@@ -116,10 +147,6 @@ func (p *podLogs) queryable(pods []*corev1.Pod, params source.Params, query sour
 		return narrow(streams, query)
 	}
 	for _, pod := range pods {
-		if query.Container == "" {
-			streams = append(streams, usualStreams(pod)...)
-			continue
-		}
 		for _, name := range containerNames(pod) {
 			streams = append(streams, newStream(pod, name))
 		}
@@ -157,8 +184,6 @@ func withName(streams []stream, argument, wanted string, name func(stream) strin
 	} else if len(holding) > 0 {
 		return holding, nil
 	}
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > mostNames {
-		names = append(names[:mostNames], "…")
-	}
-	return nil, failure.Errorf(v1alpha1.ReasonInvalidParameter, "%s: this resource has none named %.80q; it has %s", argument, wanted, strings.Join(names, ", "))
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	return nil, failure.Errorf(v1alpha1.ReasonInvalidParameter, "%s: this resource has none named %.80q; it has %s", argument, wanted, report.List(names, mostNames))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -24,13 +25,13 @@ func (p *podLogs) Read(ctx context.Context, params source.Params) (source.Conten
 }
 
 func (p *podLogs) reader() reader {
-	return reader{Logs: p.Logs, redactor: p.spec.Redactor, refused: p.right.observe}
+	return reader{Logs: p.Logs, secrets: p.spec.Secrets, redactor: p.spec.Redactor, refused: p.permission.observe}
 }
 
 func (p *podLogs) filter() filter {
 	f := filter{include: p.include, exclude: p.exclude}
 	if p.ref.Since != nil {
-		f = f.within(p.ref.Since.Duration)
+		f = f.within(p.ref.Since.Duration, 0)
 	}
 	return f
 }
@@ -63,12 +64,12 @@ func (p *podLogs) read(ctx context.Context, params source.Params) (*page, error)
 
 // layOut filters redacted windows, and cuts them to tailLines and maxSize.
 func (p *podLogs) layOut(ctx context.Context, chosen selection, windows []window) (*page, error) {
-	pg := &page{limit: p.spec.Limit, named: chosen.total > 1, timestamps: p.ref.Timestamps}
+	pg := &page{chosen: chosen, limit: p.spec.Limit, named: chosen.total > 1, timestamps: p.ref.Timestamps}
 	pg.notes.selection(chosen)
 	f := p.filter()
 	for _, w := range windows {
 		// One more than can be served shows that there are more.
-		kept, err := f.newest(ctx, w.lines, p.tailLines+1)
+		kept, err := f.last(ctx, w.lines, p.tailLines+1)
 		if err != nil {
 			return nil, err
 		}
@@ -78,7 +79,7 @@ func (p *podLogs) layOut(ctx context.Context, chosen selection, windows []window
 			pg.notes.start(w, f, time.Now())
 		}
 		if before := w.stream.previousRun(); w.stream.restarted() && before.ending() != "" {
-			pg.notes.about("restarted "+w.stream.container, w.stream.String()+" has restarted; this leaves out its previous run, "+before.ending())
+			pg.notes.about(before, report.NotChecked, "restarted "+w.stream.container, "%s has restarted; this leaves out its previous run, %s", w.stream, before.ending())
 		}
 		w.lines = slices.Clip(kept)
 		pg.windows = append(pg.windows, w)

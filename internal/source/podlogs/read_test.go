@@ -26,6 +26,7 @@ func TestContract(t *testing.T) {
 		Params:   source.Params{"pod": "web-0", "container": "app"}, Want: "first", Listed: true,
 		Missing: source.Params{"pod": "web-1", "container": "app"},
 		Change:  func(*testing.T) { app.Log("second") }, WantChanged: "second",
+		Plant: func(_ *testing.T, text string) { app.Log(text) }, Cluster: f.watches,
 	})
 }
 
@@ -176,7 +177,7 @@ func TestAHugeLineHidesNoOther(t *testing.T) {
 }
 
 func TestAWindowKeepsTheNewestLinesThatFitInMemory(t *testing.T) {
-	w, err := readWindow(strings.NewReader(numbered("line %d", 1000, 1999)), 5000, 10*(lineOverhead+len("line 1000\n")))
+	w, err := readWindow(strings.NewReader(numbered("line %d", 1000, 1999)), 5000, extent{bytes: 10 * (lineOverhead + len("line 1000\n"))})
 	if err != nil || len(w.lines) != 10 || w.lines[9].text != "line 1999\n" || !w.partial {
 		t.Errorf("got %+v, %v", w, err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
 )
@@ -27,26 +28,40 @@ func (f *fixture) secret(name, value string) {
 
 func TestRedactsEverySecretThatThePodUses(t *testing.T) {
 	f := newFixture(t)
+	names := []string{"pull", "init", "env", "from", "volume", "projected", "csi"}
+	for _, name := range append(names, "unused") {
+		f.secret(name, "of/"+name)
+	}
 	app := f.runPod("web-0", `spec:
   imagePullSecrets: [{name: pull}]
   initContainers: [{name: setup, envFrom: [{secretRef: {name: init}}]}]
   containers:
   - name: app
     env: [{name: A, valueFrom: {secretKeyRef: {name: env, key: k}}}]
-    envFrom: [{secretRef: {name: from}}, {secretRef: {name: absent, optional: true}}]
+    envFrom: [{secretRef: {name: from}}]
   volumes:
   - {name: a, secret: {secretName: volume}}
   - {name: b, projected: {sources: [{secret: {name: projected}}]}}
   - {name: c, csi: {driver: d.example, nodePublishSecretRef: {name: csi}}}`).Container("app")
-	names := []string{"pull", "init", "env", "from", "volume", "projected", "csi"}
 	for _, name := range append(names, "unused") {
-		value := "of/" + name
-		f.secret(name, value)
-		app.Log(value + " " + url.QueryEscape(value))
+		app.Log("of/" + name + " " + url.QueryEscape("of/"+name))
 	}
 	content := f.expect(f.source("name: web-0", "redact: {builtins: Disabled}"), nil, strings.Repeat("[REDACTED] [REDACTED]\n", len(names))+"of/unused of%2Funused\n")
 	if content.Redactions != 2*len(names) || !content.Redacted {
 		t.Errorf("counted %d redactions", content.Redactions)
+	}
+}
+
+func TestALogThatMayHoldAnUnknownValueIsRedactedStrictly(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"web-0", "web-1"} {
+		f.runPod(name, usesDB).Container("app").Log(name + " could not log in with w1nter+2025")
+	}
+	f.runPod("web-2", "spec: {containers: [{name: app, env: [{name: SMTP_PASSWORD, value: aut0mn+2025}]}]}").Container("app").Log("build a1b2+c3d4 sends with aut0mn+2025")
+	content := f.read(f.source(byLabel), "web-2/app")
+	const want = "[web-0/app] web-0 could not log in with [REDACTED]\n[web-1/app] web-1 could not log in with [REDACTED]\n[web-2/app] build a1b2+c3d4 sends with [REDACTED]\n"
+	if logLines(content) != want || content.NoteLines != 1 || !strings.Contains(content.Data, "Secret db") {
+		t.Errorf("got:\n%s", content.Data)
 	}
 }
 
@@ -65,14 +80,13 @@ func TestValuesOutliveTheirSecretAndTheirResource(t *testing.T) {
 
 	// No read happens before the Secret is gone: only Lists, as the registry makes them.
 	first := f.source("name: web-0")
-	w := f.watch(f.Context(), first, source.Scope{})
 	learnt := func(value string) func() error {
 		return func() error {
 			if _, err := first.List(t.Context()); err != nil {
 				return err
 			}
 			p := first.(*podLogs)
-			r, err := p.secrets.Redactor(t.Context(), p.spec.Redactor, []string{"db"})
+			r, err := p.spec.Secrets.OutputRedactor(t.Context(), p.spec.Redactor, secrets.Output{Uses: []secrets.Uses{{Secrets: []string{"db"}}}, Started: time.Now()})
 			if err == nil && !r.Matches(value) {
 				err = fmt.Errorf("%s is not known", value)
 			}
@@ -81,7 +95,7 @@ func TestValuesOutliveTheirSecretAndTheirResource(t *testing.T) {
 	}
 	sourcetest.Eventually(t, learnt("value-1"))
 	f.secret("db", "value-2")
-	w.until(learnt("value-2"))
+	sourcetest.Eventually(t, learnt("value-2"))
 	f.must(cluster.Client.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: "db"}}))
 	f.expect(f.source("name: web-0"), nil, "[REDACTED] [REDACTED] value-3\n")
 }
@@ -99,12 +113,12 @@ func TestALaggingWatchLeaksNoNewValue(t *testing.T) {
 	defer proxy.HoldWatches()()
 	f.secret("db", "brand-new")
 	app.Log("brand-new")
-	if content, err := s.Read(t.Context(), nil); err != nil || content.Data != "[REDACTED]\n" {
+	if content, err := s.Read(t.Context(), nil); err != nil || logLines(content) != "[REDACTED]\n" {
 		t.Errorf("got %q, %v", content.Data, err)
 	}
 }
 
-func TestMissingRightsRefuseTheLogsUntilTheyAreGiven(t *testing.T) {
+func TestMissingPermissionsRefuseTheLogsUntilTheyAreGiven(t *testing.T) {
 	f := newFixture(t)
 	grant := func(rules string) {
 		f.apply(`apiVersion: rbac.authorization.k8s.io/v1
@@ -131,7 +145,7 @@ subjects: [{kind: ServiceAccount, name: operator}]`)
 	f.refused(v1alpha1.ReasonForbidden, "pods/log", f.listing(plain))
 
 	grant(logs)
-	f.expect(plain, nil, "plain\n")
+	f.read(plain, "lacks permission to read the Secrets in namespace "+f.namespace+"]\nplain\n")
 	f.refused(v1alpha1.ReasonForbidden, `Secret "db"`, f.reading(s, nil))
 	f.refused(v1alpha1.ReasonForbidden, `Secret "db"`, f.listing(s))
 
@@ -140,7 +154,7 @@ subjects: [{kind: ServiceAccount, name: operator}]`)
 	grant(logs)
 	f.refused(v1alpha1.ReasonForbidden, `Secret "db"`, f.reading(s, nil))
 
-	// The read that finds the right gone brings that into status.
+	// The read that finds the permission gone brings that into status.
 	sourcetest.Eventually(t, f.listing(plain))
 	w := f.watch(t.Context(), plain, source.Scope{})
 	grant("")
@@ -176,7 +190,7 @@ func TestNoCutOrFilterShowsPartOfAValue(t *testing.T) {
 				log.WriteString("2026-01-02T03:04:05.000000000Z " + text + "\n")
 			}
 		}
-		w, err := readWindow(strings.NewReader(log.String()[rng.IntN(log.Len()):]), 1, readRoom)
+		w, err := readWindow(strings.NewReader(log.String()[rng.IntN(log.Len()):]), 1, extent{bytes: readRoom})
 		f.must(err)
 		w.stream = newStream(f.pod("web-0", "{}"), "app")
 		include := []string{"", value[:3]}[rng.IntN(2)]
@@ -255,7 +269,7 @@ func TestTheSecretsOfANewEphemeralContainerAreRedacted(t *testing.T) {
 	_, err = pods.UpdateEphemeralContainers(t.Context(), "web-0", pod, metav1.UpdateOptions{})
 	f.must(err)
 	app.Log("brand-new")
-	if content, err := s.Read(t.Context(), nil); err != nil || content.Data != "first\n[REDACTED]\n" {
+	if content, err := s.Read(t.Context(), nil); err != nil || logLines(content) != "first\n[REDACTED]\n" {
 		t.Errorf("got %q, %v", content.Data, err)
 	}
 }

@@ -1,34 +1,51 @@
 package podlogs
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/mcpres/mcpres/internal/logdigest"
-	"github.com/mcpres/mcpres/internal/pattern"
+	"github.com/mcpres/mcpres/internal/diagnose/logdigest"
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/redact/pattern"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
 const (
-	// digestStreams is how many logs a workload's digest looks at, and digestBytes how much of them.
+	// digestStreams is how many logs a workload's digest reads, and digestBytes how much of them.
 	digestStreams = 8
 	digestBytes   = 24 << 20
-	// DigestMemory is about the most that Digest holds at a time.
+	// DigestMemory is about the most that Summarize holds at a time.
 	DigestMemory = digestBytes * 2 / 3
 
 	// shortLine is what few lines are shorter than. It turns a number of bytes into one of lines.
 	shortLine = 16
 )
 
-// Digest returns at most limit bytes on the logs of a workload's pods, redacted for them: the ends of
-// failed runs, and the other lines folded. Of many pods it takes the failing ones first.
-func (l *Logs) Digest(ctx context.Context, redactor *redact.Redactor, pods []*corev1.Pod, limit int) (source.Content, error) {
+// Request says whose logs to summarize.
+type Request struct {
+	Secrets  *secrets.Namespace
+	Redactor *redact.Redactor
+	// Pods need only their metadata, node, containers' names and status. What they are given is read
+	// from the API server after their logs.
+	Pods []*corev1.Pod
+	// Names are those of related objects, such as Services, which stay under strict redaction.
+	Names []string
+	// Limit is the most bytes of the result.
+	Limit int
+}
+
+// Summarize returns a redacted digest of the logs of a workload's pods: the ends of failed runs, and
+// the other lines folded. Of many pods it takes the failing ones first.
+func (l *Logs) Summarize(ctx context.Context, request Request) (source.Content, error) {
+	pods, limit := request.Pods, request.Limit
 	var streams []stream
 	for _, pod := range pods {
 		streams = append(streams, usualStreams(pod)...)
@@ -36,11 +53,11 @@ func (l *Logs) Digest(ctx context.Context, redactor *redact.Redactor, pods []*co
 	// Why a container has not started is for the caller to say.
 	streams = withPreviousRuns(slices.DeleteFunc(streams, func(s stream) bool { return s.pending() != "" }))
 	if len(streams) == 0 {
-		return source.Content{MIMEType: source.Text, Redacted: true, Data: logdigest.Cut(notePrefix+"no container has run]\n", limit)}, nil
+		return source.Content{MIMEType: source.Text, Redacted: true, Data: fit.Cut(source.NotePrefix+"no container has run]\n", limit)}, nil
 	}
 	s := &survey{}
 	chosen := selection{total: len(streams), streams: mostUrgent(streams, digestStreams)}
-	if err := s.scan(ctx, reader{Logs: l, redactor: redactor}, chosen, digestBytes); err != nil {
+	if err := s.scan(ctx, reader{Logs: l, secrets: request.Secrets, redactor: request.Redactor, names: request.Names}, chosen, digestBytes); err != nil {
 		return source.Content{}, err
 	}
 	return s.content(limit), nil
@@ -63,14 +80,12 @@ type survey struct {
 	// grep is nil for a digest.
 	grep    *pattern.Pattern
 	context int
+	// read has the names of the logs that a query has read, since two workloads may share a pod.
+	read map[string]bool
 
-	notes       notes
-	summaries   []logdigest.Summary
-	matches     []logdigest.Matches
-	names       []string
-	lines       int
-	first, last time.Time
-	redactions  int
+	notes      notes
+	summaries  []logdigest.Summary
+	redactions int
 }
 
 // scan surveys the ends of streams, at most bytes of them in all and a quarter of that from each. It
@@ -78,7 +93,11 @@ type survey struct {
 func (s *survey) scan(ctx context.Context, r reader, chosen selection, bytes int) error {
 	s.notes.selection(chosen)
 	parts := max(len(chosen.streams), 4)
-	e := extent{bytes: bytes / parts, lines: bytes / parts / (lineOverhead + shortLine)}
+	e := extent{bytes: bytes / parts, lines: bytes / parts / (lineOverhead + shortLine), until: s.filter.newest}
+	if !e.until.IsZero() {
+		// A kubelet cannot leave out the newest lines, so the window may lie far from the end.
+		e.lines = bytes / 4 / (lineOverhead + shortLine)
+	}
 	var errs []error
 	for streams := range slices.Chunk(chosen.streams, (parts+1)/2) {
 		windows, err := r.collect(ctx, streams, e)
@@ -105,65 +124,70 @@ func (s *survey) add(ctx context.Context, w window) error {
 	if w.err != nil || w.absent != "" || w.complaint != "" && len(w.lines) == 0 {
 		return nil //nolint:nilerr // The notes name a log that could not be read, and the others go on.
 	}
-	kept, err := s.filter.newest(ctx, w.lines, len(w.lines))
+	kept, err := s.filter.last(ctx, w.lines, len(w.lines))
 	if err != nil {
 		return err
 	}
-	log := logdigest.Log{Name: w.stream.label(), Ending: w.stream.ending(), Lines: make([]logdigest.Line, len(kept))}
-	for i, l := range kept {
-		log.Lines[i] = logdigest.Line{At: l.at, Text: l.text}
-		if s.first.IsZero() || l.at.Before(s.first) {
-			s.first = l.at
+	log := logdigest.Log{Name: w.stream.label(), Search: s.grep != nil, Context: s.context}
+	// What is shown as the end of a log must be its end.
+	if s.grep == nil && len(kept) > 0 && (s.filter.newest.IsZero() || !w.lines[len(w.lines)-1].at.After(s.filter.newest)) {
+		log.Ending = w.stream.ending()
+	}
+	scanner := logdigest.NewScanner(log)
+	for _, l := range kept {
+		next := logdigest.Line{At: l.at, Text: l.text}
+		if s.grep != nil {
+			start, end, err := s.grep.Find(ctx, l.text)
+			if err != nil {
+				return matchFailure(ctx, "grep", err)
+			}
+			if next.Matched = start >= 0; next.Matched {
+				next.Match = l.text[start:end]
+			}
 		}
-		if l.at.After(s.last) {
-			s.last = l.at
-		}
+		scanner.Add(next)
 		s.redactions += l.redactions
 	}
-	s.names, s.lines = append(s.names, log.Name), s.lines+len(kept)
-	if s.grep == nil {
-		s.summaries = append(s.summaries, logdigest.Summarize(log))
-		return nil
-	}
-	found, err := logdigest.Search(log, func(text string) (int, error) {
-		start, _, err := s.grep.Find(ctx, text)
-		return start, err
-	}, s.context)
-	if err != nil {
-		return matchFailure(ctx, "grep", err)
-	}
-	s.matches = append(s.matches, found)
+	s.summaries = append(s.summaries, scanner.Summary())
 	return nil
 }
 
-// coverage says what was looked at.
-func (s *survey) coverage() string {
-	const mostNames = 3
-	if len(s.names) == 0 {
-		return "no log could be looked at"
+// coverage says what was read.
+func (s *survey) coverage(logs []report.Log) string {
+	if len(logs) == 0 {
+		return "no log could be read"
 	}
-	text := "looked at " + logdigest.Count(s.lines, "line") + " of " + strings.Join(s.names[:min(len(s.names), mostNames)], ", ")
-	if more := len(s.names) - mostNames; more > 0 {
-		text += fmt.Sprintf(" and %d more", more)
+	var names []string
+	var times []time.Time
+	lines := 0
+	for _, log := range logs {
+		if names, lines = append(names, log.Name), lines+log.Lines; log.Lines > 0 {
+			times = append(times, log.First, log.Last)
+		}
 	}
-	if s.lines > 0 {
-		text += ", " + stamp(s.first) + " to " + stamp(s.last)
+	text := "read " + report.Count(lines, "line") + " of " + report.List(names, maxNames)
+	if lines > 0 {
+		text += ", " + report.Time(slices.MinFunc(times, time.Time.Compare)) + " to " + report.Time(slices.MaxFunc(times, time.Time.Compare))
 	}
 	if !s.filter.oldest.IsZero() {
-		text += "; nothing before " + stamp(s.filter.oldest)
+		text += "; since " + report.Time(s.filter.oldest)
+	}
+	if !s.filter.newest.IsZero() {
+		text += "; until " + report.Time(s.filter.newest)
 	}
 	return text
 }
 
 func (s *survey) content(limit int) source.Content {
-	s.notes.list = slices.Insert(s.notes.list, 0, note{text: s.coverage()})
-	text := s.notes.text(limit / 3)
+	// Without grep, there are no records but the digest's.
+	found := logdigest.Search(s.summaries, cmp.Or(s.filter.newest, time.Now()))
+	text := s.notes.text(s.coverage(found.Digest.Logs), limit/3)
 	if s.grep == nil {
-		text += logdigest.Digest(s.summaries, limit-len(text))
+		text += found.Digest.Fit(limit - len(text)).Text()
 	} else {
-		text += logdigest.Report(s.matches, s.context > 0, limit-len(text))
+		text += found.Fit(limit - len(text)).Text()
 	}
-	text = logdigest.Cut(text, limit)
+	text = fit.Cut(text, limit)
 	return source.Content{
 		Data: text, MIMEType: source.Text, Truncated: s.notes.truncated,
 		Redacted: true, Redactions: min(s.redactions, strings.Count(text, redact.Placeholder)),

@@ -6,36 +6,36 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/internal/diagnose"
-	"github.com/mcpres/mcpres/internal/kubekind"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/joined"
+	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
 )
 
 const (
 	defaultLimit = 16 << 10
-	// retryWithheld is how long a text is served in which messages had to be withheld.
-	retryWithheld = 10 * time.Second
+	// provisionalAge is how long a result is served in which more than usual had to be hidden.
+	provisionalAge = 10 * time.Second
 )
 
 // Without either of these, a read would have nothing to say.
-var essential = []string{kubekind.Deployment.Name, kubekind.Pod.Name}
+var essential = []string{kube.Deployment.Name, kube.Pod.Name}
 
 // Kind returns the problems kind of source.
-func Kind(namespaces *joined.Namespaces) source.Kind {
+func Kind(namespaces *snapshots.Namespaces) source.Kind {
 	return source.Kind{DefaultLimit: defaultLimit, Pace: time.Second, New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
 		ref := spec.Source.Problems
-		shared, err := namespaces.Open(ctx, spec, joined.Options{Path: "problems", Selector: ref.Selector, Omit: ref.Omit, Kinds: ref.Kinds})
+		shared, err := namespaces.Open(ctx, spec, snapshots.Options{Path: "problems", Selector: ref.Selector, Omit: ref.Omit, Include: ref.Include, Kinds: ref.Kinds})
 		if err != nil {
 			return nil, err
 		}
-		p := &problems{joined: shared, links: &namespaces.Links, alarm: time.AfterFunc(source.UntilChanged, shared.Changed)}
+		p := &problems{shared: shared, links: &namespaces.Links, alarm: time.AfterFunc(source.UntilChanged, shared.Changed)}
 		shared.Locked(func(snapshot *diagnose.Snapshot) {
-			p.findings = diagnose.NewProblems(snapshot, shared.Scope, shared.Concerned)
+			p.checks = diagnose.NewProblems(snapshot, shared.Scope, shared.QueueChange)
 		})
 		p.links.OnChange(ctx, spec.Namespace, shared.Changed)
 		context.AfterFunc(ctx, func() {
 			shared.Locked(func(*diagnose.Snapshot) {
-				p.findings.Close()
+				p.checks.Close()
 				p.alarm.Stop()
 			})
 		})
@@ -44,11 +44,11 @@ func Kind(namespaces *joined.Namespaces) source.Kind {
 }
 
 type problems struct {
-	joined *joined.Source
-	links  *joined.Links
+	shared *snapshots.Source
+	links  *snapshots.Links
 
 	// These are used under the lock of the Snapshot.
-	findings *diagnose.Problems
+	checks *diagnose.Problems
 	// alarm reports a change when a grace period ends.
 	alarm *time.Timer
 }
@@ -56,31 +56,34 @@ type problems struct {
 func (p *problems) MIMEType(source.Params) string { return source.Text }
 
 func (p *problems) Read(ctx context.Context, _ source.Params) (source.Content, error) {
-	var report diagnose.Report
-	if err := p.joined.Loaded(ctx, essential, func(*diagnose.Snapshot) {
-		if report = p.findings.Report(time.Now()); report.Until.IsZero() {
+	var findings diagnose.Findings
+	if err := p.shared.Loaded(ctx, essential, func(*diagnose.Snapshot) {
+		if findings = p.checks.Findings(time.Now()); findings.Until.IsZero() {
 			p.alarm.Stop()
 		} else {
-			p.alarm.Reset(time.Until(report.Until))
+			p.alarm.Reset(time.Until(findings.Until))
 		}
 	}); err != nil {
 		return source.Content{}, err
 	}
-	spec, maxAge := p.joined.Spec, source.UntilChanged
-	report.Views = p.links.Template(spec.Namespace)
-	content := joined.Content(report.Text(spec.Redactor, spec.Limit, func(entry *diagnose.Entry) diagnose.Printing {
-		redactors := p.joined.Redactors(ctx, entry.Quoted)
-		if redactors.Pods == nil {
-			maxAge = retryWithheld
-		}
-		return diagnose.Printing{Redactors: redactors, NextURI: p.links.URIOf(spec.Namespace, entry.Next)}
-	}))
-	content.MaxAge = maxAge
+	spec, quoted := p.shared.Spec, findings.Objects()
+	redactors, err := p.shared.Redactors(ctx, quoted)
+	if err != nil {
+		return source.Content{}, err
+	}
+	result, printed := findings.Report(redactors, spec.Limit, func(w *diagnose.Workload) string { return p.links.URIOf(spec.Namespace, w) })
+	if len(result.Problems) == 0 {
+		result.Next, _ = spec.Redactor.Text(p.links.Template(spec.Namespace))
+	}
+	content := source.Content{Report: result, State: printed.State, Redactions: printed.Redactions, Quoted: quoted, MaxAge: source.UntilChanged}
+	if printed.Provisional {
+		content.MaxAge = provisionalAge
+	}
 	return content, nil
 }
 
 func (p *problems) List(ctx context.Context) ([]source.Params, error) {
-	if _, err := p.joined.Workloads(ctx, essential); err != nil {
+	if _, err := p.shared.Workloads(ctx, essential); err != nil {
 		return nil, err
 	}
 	return source.Single(), nil
@@ -88,6 +91,6 @@ func (p *problems) List(ctx context.Context) ([]source.Params, error) {
 
 func (p *problems) Watch(ctx context.Context, scope source.Scope, changed func()) {
 	if !scope.Subscribed {
-		p.joined.OnChange(ctx, changed)
+		p.shared.OnChange(ctx, changed)
 	}
 }

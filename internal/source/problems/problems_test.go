@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -12,10 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/clusterscope"
-	"github.com/mcpres/mcpres/internal/podsecrets"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/joined"
+	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
+	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
 	"github.com/mcpres/mcpres/internal/source/podlogs"
 	"github.com/mcpres/mcpres/internal/source/workload"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
@@ -34,8 +34,8 @@ func db(password string) string {
 	return "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {password: " + password + "}}"
 }
 
-func namespaces(ns *kindtest.Namespace, grants *clusterscope.Grants) *joined.Namespaces {
-	return joined.New(ns.Watches, grants, podsecrets.NewStore(ns.Watches))
+func kindOf(ns *kindtest.Namespace, grants *clusterscope.Grants) source.Kind {
+	return ns.WithSecrets(Kind(snapshots.New(ns.Watches, grants)))
 }
 
 func setStatus(t *testing.T, ns *kindtest.Namespace, status corev1.PodStatus) {
@@ -62,14 +62,15 @@ func crash(t *testing.T, ns *kindtest.Namespace, message string) {
 func TestContract(t *testing.T) {
 	ns := kindtest.NewNamespace(t, db("first-value"), web)
 	sourcetest.Run(t, sourcetest.Case{
-		Kind: Kind(namespaces(ns, nil)), Resource: ns.Resource(plain), Want: "Checked 1 workload", Listed: true,
+		Kind: kindOf(ns, nil), Resource: ns.Resource(plain), Want: "Checked 1 workload", Listed: true,
 		Change: func(t *testing.T) { crash(t, ns, "") }, WantChanged: "exit code 3",
+		Plant: func(t *testing.T, text string) { crash(t, ns, text) }, Cluster: ns.Watches,
 	})
 }
 
 func TestARotatedValueStaysHiddenAndUnchangedReadsAskNothing(t *testing.T) {
 	ns := kindtest.NewNamespace(t, db("first-value"), web)
-	s := sourcetest.New(t, Kind(namespaces(ns, nil)), ns.Resource(plain))
+	s := sourcetest.Serve(t, kindOf(ns, nil), ns.Resource(plain))
 	kindtest.List(t, s)
 	ns.Apply(db("second-value"))
 	crash(t, ns, "tried first-value and second-value")
@@ -85,9 +86,25 @@ func TestARotatedValueStaysHiddenAndUnchangedReadsAskNothing(t *testing.T) {
 	})
 }
 
+func TestEverySourceOfASharedSnapshotSaysThatItIsStale(t *testing.T) {
+	ns := kindtest.NewNamespace(t, db("first-value"), web)
+	ns.Watches.StaleAfter = 500 * time.Millisecond
+	kind := kindOf(ns, nil)
+	first, second := sourcetest.Serve(t, kind, ns.Resource(plain)), sourcetest.Serve(t, kind, ns.Resource(plain))
+	kindtest.Await(t, second, nil, "Checked 1 workload")
+	resume := ns.Proxy.Reject(func(r localcluster.Request) bool { return strings.HasSuffix(r.Path, "/pods") }, http.StatusTooManyRequests)
+	ns.Proxy.ExpireWatches()
+	crash(t, ns, "")
+	for _, s := range []source.Source{first, second} {
+		kindtest.Lacks(t, kindtest.Await(t, s, nil, "Stale since").Data, "No problems")
+	}
+	resume()
+	kindtest.Await(t, second, nil, "exit code 3")
+}
+
 func TestTheEndOfTheGracePeriodIsReported(t *testing.T) {
 	ns := kindtest.NewNamespace(t, db("first-value"), web)
-	s := sourcetest.New(t, Kind(namespaces(ns, nil)), ns.Resource(plain))
+	s := sourcetest.Serve(t, kindOf(ns, nil), ns.Resource(plain))
 	changed := make(chan struct{}, 100)
 	s.Watch(t.Context(), source.Scope{}, func() { changed <- struct{}{} })
 	setStatus(t, ns, corev1.PodStatus{Phase: corev1.PodPending, StartTime: new(metav1.NewTime(time.Now().Add(-56 * time.Second)))})
@@ -104,9 +121,9 @@ func TestTheEndOfTheGracePeriodIsReported(t *testing.T) {
 func TestOnlyAURIThatWorksIsPrinted(t *testing.T) {
 	ns := kindtest.NewNamespace(t, db("first-value"), web)
 	crash(t, ns, "")
-	shared := namespaces(ns, nil)
-	s := sourcetest.New(t, Kind(shared), ns.Resource(plain))
-	views := workload.Kind(shared, podlogs.New(ns.Watches, podsecrets.NewStore(ns.Watches)), nil)
+	shared := snapshots.New(ns.Watches, nil)
+	s := sourcetest.Serve(t, ns.WithSecrets(Kind(shared)), ns.Resource(plain))
+	views := ns.WithSecrets(workload.Kind(shared, podlogs.New(ns.Watches), nil, nil))
 	sourcetest.New(t, views, ns.Resource("{uri: 'z://{name}', source: {workload: {kind: Deployment, name: $(name)}}}"))
 	sourcetest.New(t, views, ns.Resource("{uri: 'z://x/{name}', source: {workload: {kind: Pod, name: $(name), selector: {matchLabels: {a: b}}}}}"))
 	kindtest.Lacks(t, kindtest.Await(t, s, nil, "exit code 3").Data, "Next")
@@ -133,12 +150,13 @@ func TestOnlyWhatIsAllowedIsWatched(t *testing.T) {
 	}
 	ctx, remove := context.WithCancel(t.Context())
 	defer remove()
-	s, err := sourcetest.Build(ctx, Kind(namespaces(ns, nil)), ns.Resource("source: {problems: {omit: [events, configmaps, secrets]}}"))
+	s, err := sourcetest.Build(ctx, kindOf(ns, nil), ns.Resource("source: {problems: {omit: [events, configmaps, secrets]}}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	content := kindtest.Await(t, s, nil, "Not looked at: logs, Events, ConfigMaps, Secrets, Nodes.")
-	if kindtest.Lacks(t, content.Data, "Secret db", "Node gone"); asked("events") || asked("configmaps") || asked("nodes") {
+	text := kindtest.Read(t, s, nil).Report.Text()
+	kindtest.Holds(t, text, "Not checked: logs, Events, ConfigMaps, Secrets, Nodes.")
+	if kindtest.Lacks(t, text, "Secret db", "Node gone"); asked("events") || asked("configmaps") || asked("nodes") {
 		t.Error("something that is omitted or not granted was asked for")
 	}
 	remove()
@@ -153,9 +171,9 @@ func TestOnlyWhatIsAllowedIsWatched(t *testing.T) {
 	if err := grants.Set(ns.Name + "=*"); err != nil {
 		t.Fatal(err)
 	}
-	content = kindtest.Read(t, sourcetest.New(t, Kind(namespaces(ns, grants)), ns.Resource(plain)), nil)
+	content := kindtest.Read(t, sourcetest.Serve(t, kindOf(ns, grants), ns.Resource(plain)), nil)
 	kindtest.Holds(t, content.Data, "Secret db does not exist", "Node gone does not exist")
-	kindtest.Lacks(t, content.Data, "Not readable")
+	kindtest.Lacks(t, content.Data, "Could not read")
 }
 
 func TestCustomKinds(t *testing.T) {
@@ -165,9 +183,9 @@ func TestCustomKinds(t *testing.T) {
 		return kindtest.Cluster.ApplyYAML(t.Context(), ns.Name, `{apiVersion: example.com/v1, kind: Widget, metadata: {name: w},
     status: {conditions: [{type: Ready, status: "False", reason: NoQuorum, lastTransitionTime: "2020-01-02T03:04:05Z"}]}}`)
 	})
-	kind := Kind(namespaces(ns, nil))
-	s := sourcetest.New(t, kind, ns.Resource("source: {problems: {kinds: [{apiVersion: example.com/v1, resource: widgets}, {apiVersion: example.com/v1, resource: gadgets}]}}"))
-	kindtest.Holds(t, kindtest.Await(t, s, nil, "Ready is False (NoQuorum)").Data, "Not readable: gadgets.example.com")
+	kind := kindOf(ns, nil)
+	s := sourcetest.Serve(t, kind, ns.Resource("source: {problems: {kinds: [{apiVersion: example.com/v1, resource: widgets}, {apiVersion: example.com/v1, resource: gadgets}]}}"))
+	kindtest.Holds(t, kindtest.Await(t, s, nil, "Ready is False (NoQuorum)").Data, "Could not read: gadgets.example.com")
 	_, err := s.List(t.Context())
 	kindtest.Fails(t, err, v1alpha1.ReasonSourceNotFound, "gadgets")
 

@@ -10,10 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/choice"
+	"github.com/mcpres/mcpres/internal/source/internal/choice"
 )
 
 // Kind returns the secret kind of source.

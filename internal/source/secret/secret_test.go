@@ -34,6 +34,7 @@ func TestContract(t *testing.T) {
 		Kind: Kind(ns.Watches), Resource: ns.Resource("{uri: 'x://{name}', source: {secret: {name: $(name), selector: {matchLabels: {tier: shown}}}}}"),
 		Params: source.Params{"name": "db"}, Want: `"username": "[REDACTED]"`, Listed: true, Missing: source.Params{"name": "other"},
 		Change: func(*testing.T) { ns.Apply(secret("db", "shown", "host: b")) }, WantChanged: `"host"`,
+		Cluster: ns.Watches, NoFreeText: true,
 	})
 }
 

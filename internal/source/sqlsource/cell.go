@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -59,7 +59,4 @@ func (c cell) json() string {
 	}
 }
 
-func quoteJSON(text string) string {
-	quoted, _ := source.MarshalJSON(text) // A string always encodes.
-	return strings.TrimSuffix(quoted, "\n")
-}
+func quoteJSON(text string) string { return string(plainjson.Encode(text)) }

@@ -12,13 +12,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/egress"
 	"github.com/mcpres/mcpres/internal/source"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
 	"github.com/mcpres/mcpres/internal/source/sqlsource"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/localcluster/postgres"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
-	"github.com/mcpres/mcpres/internal/volume"
 )
 
 const users = `CREATE TABLE users (id integer PRIMARY KEY, name text, password text);
@@ -44,7 +44,7 @@ type fixture struct {
 	kind source.Kind
 	// target is set in each resource that names no database.
 	target v1alpha1.SQLSource
-	// exec runs statements with all rights. On PostgreSQL it returns the first value.
+	// exec runs statements with all permissions. On PostgreSQL it returns the first value.
 	exec func(statements string) string
 
 	login postgres.Database

@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/source/credential"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
+	"github.com/mcpres/mcpres/internal/source/internal/credential"
 )
 
 // login is all that two sources must agree on to share connections. The namespace is part of it,

@@ -5,10 +5,13 @@ import (
 	"context"
 	"sync"
 
-	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"golang.org/x/sync/semaphore"
+	"k8s.io/utils/ptr"
+
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/credential"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
+	"github.com/mcpres/mcpres/internal/source/internal/credential"
 )
 
 // postgres is one McpResource's way to a PostgreSQL database.
@@ -18,7 +21,7 @@ type postgres struct {
 	secret *credential.Secret
 	ca     *credential.CA
 	pools  *pools
-	own    slots
+	own    *semaphore.Weighted
 
 	mu     sync.Mutex
 	kept   *pool // the last query's, held so that its connections stay open for the next
@@ -28,15 +31,12 @@ type postgres struct {
 func newPostgres(ctx context.Context, cluster *kubewatch.Cluster, grants *egress.Grants, shared *pools, spec source.Spec) *postgres {
 	ref := spec.Source.SQL.Postgres
 	db := &postgres{
-		target: login{namespace: spec.Namespace, host: ref.Host, port: 5432, database: ref.Database, sslMode: cmp.Or(ref.SSLMode, "require")},
+		target: login{namespace: spec.Namespace, host: ref.Host, port: uint16(ptr.Deref(ref.Port, 5432)), database: ref.Database, sslMode: cmp.Or(ref.SSLMode, "require")},
 		route:  grants.Route(spec.Namespace, ref.Host),
 		secret: credential.Open(ctx, cluster, spec.Namespace, ref.SecretRef.Name, ref.Host),
 		ca:     credential.OpenCA(ctx, cluster, spec.Namespace, ref.CA),
 		pools:  shared,
-		own:    make(slots, maxOwn),
-	}
-	if ref.Port != nil {
-		db.target.port = uint16(*ref.Port)
+		own:    semaphore.NewWeighted(maxOwn),
 	}
 	// No session stays logged in with a credential that has been replaced or withdrawn.
 	db.onChange(ctx, func() { db.keep(nil) })
@@ -71,10 +71,10 @@ func (db *postgres) login(ctx context.Context) (l login, err error) {
 }
 
 func (db *postgres) run(ctx context.Context, stmt statement, out *table) error {
-	if err := db.own.take(ctx); err != nil {
+	if err := db.own.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer db.own.give()
+	defer db.own.Release(1)
 	l, err := db.login(ctx)
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 )
 
 // PostgreSQL's messages quote the user name at login, and later the values that a cast or a function
@@ -52,12 +52,12 @@ func explainConnect(err error, host string) error {
 	case state == "3D000" || state == "42501" || strings.HasPrefix(pooler, "no such database"):
 		return failure.Errorf(failure.ReasonRefused, "%s has no such database, or the role may not connect to it (SQLSTATE %s); check postgres.database", host, state)
 	case state != "":
-		return failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s takes no connection now (SQLSTATE %s); try again", host, state)
+		return failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s is not accepting connections (SQLSTATE %s); try again", host, state)
 	// pgx has no type for this error.
 	case strings.Contains(err.Error(), "server refused TLS connection"):
 		return failure.Errorf(failure.ReasonRefused, "%s does not offer PostgreSQL over TLS on that port; turn TLS on there, or set postgres.sslMode to disable", host)
 	}
-	return failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s is unreachable: it broke off, or is no PostgreSQL server", host)
+	return failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s is unreachable: it closed the connection, or is not a PostgreSQL server", host)
 }
 
 func explainCompile(err error, out *table) error {
@@ -85,7 +85,7 @@ func explainBind(err error, types *pgtype.Map, oids []uint32) error {
 	if match := boundParameter.FindStringSubmatch(refusal.Where); match != nil {
 		if n, _ := strconv.Atoi(match[1]); n >= 1 && n <= len(oids) {
 			if known, ok := types.TypeForOID(oids[n-1]); ok {
-				return failure.Errorf(v1alpha1.ReasonInvalidParameter, "the value for the query's argument $%d is no valid %s", n, typeName(known.Name))
+				return failure.Errorf(v1alpha1.ReasonInvalidParameter, "the value for the query's argument $%d is not a valid %s", n, typeName(known.Name))
 			}
 		}
 	}
@@ -120,6 +120,6 @@ func explainRun(err error) error {
 	case slices.Contains([]string{"08", "40", "53", "55", "57"}, state[:2]):
 		return failure.Errorf(v1alpha1.ReasonSourceUnavailable, "the database gave up on the query (SQLSTATE %s); try again", state)
 	default:
-		return failure.Errorf(failure.ReasonRefused, "the query failed with SQLSTATE %s; the message may quote data, so it stands only in the database's log", state)
+		return failure.Errorf(failure.ReasonRefused, "the query failed with SQLSTATE %s; the message may quote data, so it is only in the database's log", state)
 	}
 }

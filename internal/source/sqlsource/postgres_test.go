@@ -11,14 +11,14 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
 	"github.com/mcpres/mcpres/internal/source/sqlsource"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/localcluster/postgres"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
-	"github.com/mcpres/mcpres/internal/volume"
 )
 
 const ourSessions = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'mcpres'"
@@ -68,9 +68,9 @@ func TestPostgresValuesKeepTheirMeaning(t *testing.T) {
 func TestPostgresNamesTheArgumentOfTheWrongType(t *testing.T) {
 	f := onPostgres(t)
 	for _, value := range []string{"abc", "1.5", "99999999999"} {
-		f.wantRefusal("SELECT * FROM users WHERE name = $1 AND id = $2", "args: [Ada, '"+value+"']", v1alpha1.ReasonInvalidParameter, "$2 is no valid 32-bit integer")
+		f.wantRefusal("SELECT * FROM users WHERE name = $1 AND id = $2", "args: [Ada, '"+value+"']", v1alpha1.ReasonInvalidParameter, "$2 is not a valid 32-bit integer")
 	}
-	f.wantRefusal("SELECT $1::uuid", "args: [abc]", v1alpha1.ReasonInvalidParameter, "no valid uuid")
+	f.wantRefusal("SELECT $1::uuid", "args: [abc]", v1alpha1.ReasonInvalidParameter, "not a valid uuid")
 }
 
 func TestPostgresRefusesPowerfulRoles(t *testing.T) {

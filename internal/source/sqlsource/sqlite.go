@@ -13,13 +13,14 @@ import (
 	"github.com/ncruces/go-sqlite3"
 	"github.com/ncruces/go-sqlite3/util/vfsutil"
 	"github.com/ncruces/go-sqlite3/vfs"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/volume"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
 )
 
 // sqliteMemory is what one query may use, besides room for a row.
@@ -37,7 +38,7 @@ var (
 type sqlite struct {
 	spec        source.Spec
 	volumes     *volume.Grants
-	own, shared slots
+	own, shared *semaphore.Weighted
 }
 
 // databaseFile is a file as it was found inside the volume.
@@ -91,19 +92,19 @@ func (db *sqlite) find() (databaseFile, error) {
 }
 
 func (db *sqlite) run(ctx context.Context, stmt statement, out *table) error {
-	if err := db.own.take(ctx); err != nil {
+	if err := db.own.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	if err := db.shared.take(ctx); err != nil {
-		db.own.give()
+	if err := db.shared.Acquire(ctx, 1); err != nil {
+		db.own.Release(1)
 		return err
 	}
 	// SQLite notices the timeout between steps, and a single function call or a stalled mount can
 	// outlast it. The caller does not wait for that.
 	done := make(chan error, 1)
 	go func() {
-		defer db.own.give()
-		defer db.shared.give()
+		defer db.own.Release(1)
+		defer db.shared.Release(1)
 		done <- recovery.Call(ctx, func() error { return db.queryPatiently(ctx, stmt, out) })
 	}()
 	select {

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 )
 
 // withoutWriting runs read while no file of the volume can be written or created, as on a read-only

@@ -9,7 +9,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -135,11 +135,11 @@ func explainSQLite(err error) error {
 	case sqlite3.AUTH:
 		return errNotARead
 	case sqlite3.MISMATCH:
-		return failure.Errorf(v1alpha1.ReasonInvalidParameter, "the value for one of the query's arguments is no valid integer")
+		return failure.Errorf(v1alpha1.ReasonInvalidParameter, "the value for one of the query's arguments is not a valid integer")
 	case sqlite3.READONLY:
 		return errMidWrite
 	case sqlite3.NOTADB, sqlite3.CORRUPT:
-		return failure.Errorf(failure.ReasonRefused, "the file is no SQLite database, or is damaged or encrypted")
+		return failure.Errorf(failure.ReasonRefused, "the file is not a SQLite database, or is damaged or encrypted")
 	case sqlite3.ERROR:
 		return failure.Errorf(failure.ReasonRefused, "the query failed on a value; the message may quote data, so run it with sqlite3 to see why")
 	default:

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 )
 
 // wantFiles checks that the volume holds nothing but the database.
@@ -93,7 +93,7 @@ func TestSQLiteStaysInsideItsVolume(t *testing.T) {
 		f.wantRefusal("SELECT * FROM users", "", v1alpha1.ReasonSourceNotFound, `volume "data"`)
 	}
 	f.target.SQLite.Path = "notes.txt"
-	f.wantRefusal("SELECT * FROM users", "", failure.ReasonRefused, "no SQLite database")
+	f.wantRefusal("SELECT * FROM users", "", failure.ReasonRefused, "not a SQLite database")
 	f.target.SQLite.Path = "in.db"
 	f.wantRows("SELECT count(*) AS n FROM users", "format: text", "n\n3\n")
 	f.must(syscall.Mkfifo(filepath.Join(f.dir, name+"-journal"), 0o600))

@@ -8,12 +8,16 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/egress"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/volume"
+	"github.com/mcpres/mcpres/internal/source/grant/egress"
+	"github.com/mcpres/mcpres/internal/source/grant/volume"
 )
 
 const (
@@ -45,7 +49,7 @@ type statement struct {
 
 // Kind returns the sql kind of source.
 func Kind(cluster *kubewatch.Cluster, grants *egress.Grants, volumes *volume.Grants) source.Kind {
-	shared, sqliteSlots := &pools{open: map[login]*pool{}}, make(slots, maxShared)
+	shared, sqliteSlots := &pools{open: map[login]*pool{}}, semaphore.NewWeighted(maxShared)
 	// List is polled because a database file may come and go, and a name come to resolve.
 	return source.Kind{Remote: true, PollList: true, New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
 		s, err := newQuery(spec)
@@ -55,7 +59,7 @@ func Kind(cluster *kubewatch.Cluster, grants *egress.Grants, volumes *volume.Gra
 		if spec.Source.SQL.Postgres != nil {
 			s.database = newPostgres(ctx, cluster, grants, shared, spec)
 		} else {
-			s.database = &sqlite{spec: spec, volumes: volumes, own: make(slots, maxOwn), shared: sqliteSlots}
+			s.database = &sqlite{spec: spec, volumes: volumes, own: semaphore.NewWeighted(maxOwn), shared: sqliteSlots}
 		}
 		return s, nil
 	}}
@@ -72,15 +76,11 @@ type query struct {
 
 func newQuery(spec source.Spec) (*query, error) {
 	ref := spec.Source.SQL
-	s := &query{spec: spec, maxRows: defaultMaxRows, timeout: defaultTimeout, poll: defaultPoll}
-	if ref.MaxRows != nil {
-		s.maxRows = int(*ref.MaxRows)
-	}
-	if ref.Timeout != nil {
-		s.timeout = ref.Timeout.Duration
-	}
-	if ref.PollInterval != nil {
-		s.poll = ref.PollInterval.Duration
+	s := &query{
+		spec:    spec,
+		maxRows: int(ptr.Deref(ref.MaxRows, defaultMaxRows)),
+		timeout: ptr.Deref(ref.Timeout, metav1.Duration{Duration: defaultTimeout}).Duration,
+		poll:    ptr.Deref(ref.PollInterval, metav1.Duration{Duration: defaultPoll}).Duration,
 	}
 	var err error
 	if s.text, err = spec.Field("sql.query", strings.TrimPrefix(ref.Query, "\uFEFF")); err != nil {
@@ -182,20 +182,6 @@ func (s *query) Watch(ctx context.Context, scope source.Scope, changed func()) {
 		s.database.onChange(ctx, changed)
 	}
 }
-
-// slots bound how many queries run at once.
-type slots chan struct{}
-
-func (s slots) take(ctx context.Context) error {
-	select {
-	case s <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s slots) give() { <-s }
 
 // The refusals that both databases share.
 var (

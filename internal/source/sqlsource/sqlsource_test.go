@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/failure"
+	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
 )
@@ -41,6 +41,7 @@ func TestContract(t *testing.T) {
 			Params: source.Params{"table": "users", "id": "1", "format": "XML"}, Want: "<name>Ada</name>",
 			Missing: source.Params{"table": "users", "id": "9", "format": "json"},
 			Change:  func(*testing.T) { f.exec("UPDATE users SET name = 'Augusta' WHERE id = 1") }, WantChanged: "Augusta",
+			Plant: func(_ *testing.T, text string) { f.exec("UPDATE users SET name = '" + text + "' WHERE id = 1") },
 		})
 	})
 }

@@ -3,24 +3,28 @@ package workload
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/diagnose"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/journal"
-	"github.com/mcpres/mcpres/internal/kubekind"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/recovery"
-	"github.com/mcpres/mcpres/internal/source/joined"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
+	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
+	"github.com/mcpres/mcpres/internal/source/podlogs"
 )
 
 // usageTimeout is short, because a metrics server that hangs is a common fault.
@@ -28,34 +32,51 @@ const usageTimeout = 3 * time.Second
 
 // fetchParts gets what no watch holds, all at once. A part that fails is named, and hides no other.
 func (w *workload) fetchParts(ctx context.Context, view *diagnose.View) (parts diagnose.Parts, redactions int) {
-	spec := w.joined.Spec
+	spec := w.shared.Spec
 	parts.ShowsEnv = spec.Redact != nil && spec.Redact.Env == v1alpha1.EnvSensitive
-	parts.Unread = map[v1alpha1.Part]string{}
 	var fetches sync.WaitGroup
-	var mu sync.Mutex // guards parts.Unread; each fetch has its other fields to itself
-	fetch := func(part v1alpha1.Part, get func() error) {
-		if !w.joined.Scope.Shows(part) {
+	var mu sync.Mutex // guards parts.Gaps; each fetch has its other fields to itself
+	addGaps := func(gaps ...report.Gap) {
+		mu.Lock()
+		defer mu.Unlock()
+		parts.Gaps = append(parts.Gaps, gaps...)
+	}
+	fetchIf := func(wanted bool, what string, get func() error) {
+		if !wanted {
 			return
 		}
 		fetches.Go(func() {
 			if err := recovery.Call(ctx, get); err != nil {
-				mu.Lock()
-				defer mu.Unlock()
-				parts.Unread[part] = failure.Explain(err).Message
+				addGaps(report.Gap{Reason: report.Unreadable, What: what, Detail: failure.Explain(err).Message})
 			}
 		})
 	}
+	fetch := func(part v1alpha1.Part, get func() error) { fetchIf(w.shared.Scope.Shows(part), string(part), get) }
+	include := spec.Source.Workload.Include
+	fetchIf(slices.Contains(include, v1alpha1.ExtraDependencies), "dependencies", func() error {
+		gaps, err := w.addCalls(ctx, view, &parts)
+		addGaps(gaps...)
+		return err
+	})
+	fetchIf(slices.Contains(include, v1alpha1.ExtraRBAC), "RoleBindings", func() (err error) {
+		parts.Roles, err = w.roles(ctx, view)
+		return err
+	})
 	fetch(v1alpha1.PartTemplate, func() (err error) {
 		parts.Specs, err = w.specs(ctx, view)
 		return err
 	})
 	if w.changes != nil {
-		fetch(v1alpha1.PartChanges, func() (err error) {
-			refs := make([]journal.Ref, len(view.Related))
+		fetch(v1alpha1.PartChanges, func() error {
+			refs := make([]history.Ref, len(view.Related))
 			for i, key := range view.Related {
-				refs[i] = journal.Ref(key)
+				refs[i] = history.Ref(key)
 			}
-			parts.Changes, err = w.changes.Of(ctx, refs, diagnose.ChangeBytes(spec.Limit), view.PodLabels())
+			if slices.Contains(include, v1alpha1.ExtraRBAC) && view.UsesDefaultServiceAccount() {
+				refs = append(refs, history.Ref{Kind: kube.ServiceAccount.Name, Name: "default"})
+			}
+			changes, err := w.changes.About(ctx, refs, view.PodLabels())
+			parts.Changes = changesText(changes, diagnose.ChangeBytes(spec.Limit))
 			return err
 		})
 	}
@@ -64,34 +85,52 @@ func (w *workload) fetchParts(ctx context.Context, view *diagnose.View) (parts d
 			parts.Usage, err = w.usage(ctx, view)
 			return err
 		})
+		fetchIf(w.metrics != nil && w.shared.Scope.Shows(v1alpha1.PartUsage), "metrics", func() error {
+			lines, gaps, err := w.metricLines(ctx, view)
+			parts.Metrics = lines
+			addGaps(gaps...)
+			return err
+		})
 		fetch(v1alpha1.PartLogs, func() error {
 			pods := make([]*corev1.Pod, len(view.Pods))
 			for i, pod := range view.Pods {
 				pods[i] = pod.Pod()
 			}
-			digest, err := w.logs.Digest(ctx, spec.Redactor, pods, diagnose.LogBytes(spec.Limit))
+			request := podlogs.Request{Secrets: spec.Secrets, Redactor: spec.Redactor, Pods: pods, Limit: diagnose.LogBytes(spec.Limit)}
+			for _, key := range view.Related {
+				request.Names = append(request.Names, key.Name)
+			}
+			digest, err := w.logs.Summarize(ctx, request)
 			parts.Logs, redactions = digest.Data, digest.Redactions
 			return err
 		})
 	}
 	fetches.Wait()
-	// A spec may be newer than the view, and use a Secret that the view does not know of.
-	quoted := view.Quoted
-	for _, fetched := range parts.Specs {
-		quoted.Secrets = append(quoted.Secrets, fetched.Secrets...)
-	}
-	parts.Redactors = w.joined.Redactors(ctx, quoted)
+	slices.SortFunc(parts.Gaps, func(a, b report.Gap) int { return strings.Compare(a.What, b.What) })
 	return parts, redactions
 }
 
-// specs returns those of the workload and of its samples. A sample that has gone is left out.
+// changesText returns "" for nil, which stands for a namespace without a history.
+func changesText(changes *report.Report, limit int) string {
+	if changes == nil {
+		return ""
+	}
+	// The view has said which namespace and selector it is about.
+	changes.Coverage.Namespaces, changes.Coverage.Selector = nil, ""
+	if len(changes.Changes) > 0 {
+		changes.Coverage.Since = time.Time{}
+	}
+	return changes.Fit(fit.Room{Bytes: limit, Lines: limit}).Text()
+}
+
+// specs returns those that the view needs. A pod other than the workload that has gone is left out.
 func (w *workload) specs(ctx context.Context, view *diagnose.View) (map[*diagnose.Object]*diagnose.Spec, error) {
 	specs := map[*diagnose.Object]*diagnose.Spec{}
-	for _, object := range append([]*diagnose.Object{view.Workload}, view.Samples...) {
-		kind, _ := kubekind.Workloads.Find(object.Kind)
+	for _, object := range view.Specified() {
+		kind, _ := kube.Workloads.Find(object.Kind)
 		// A change of status does not call for another fetch. A pod's labels are shown, and have no generation.
 		version := object.ObjectMeta
-		if object.Generation > 0 && (kind != kubekind.Pod || object != view.Workload) {
+		if object.Generation > 0 && (kind != kube.Pod || object != view.Workload) {
 			version.ResourceVersion = strconv.FormatInt(object.Generation, 10)
 		}
 		spec, err := kubewatch.UnstructuredPart(kind.Resource, diagnose.NewSpec).Of(ctx, w.cluster, &version)
@@ -115,12 +154,12 @@ type podMetrics struct {
 func (w *workload) usage(ctx context.Context, view *diagnose.View) (usages []diagnose.Usage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, usageTimeout)
 	defer cancel()
-	list, err := w.cluster.Dynamic.Resource(kubekind.PodMetrics.Resource).Namespace(w.joined.Spec.Namespace).
-		List(ctx, metav1.ListOptions{LabelSelector: labels.Set(view.PodLabels()).String()})
+	list, err := w.cluster.Dynamic.Resource(kube.PodMetrics.Resource).Namespace(w.shared.Spec.Namespace).
+		List(ctx, metav1.ListOptions{LabelSelector: view.PodSelector})
 	if apierrors.IsNotFound(err) {
 		return nil, failure.Errorf(v1alpha1.ReasonSourceNotFound, "the cluster has no metrics API")
 	} else if err != nil {
-		why := joined.Why(w.cluster.Explain(err, kubekind.PodMetrics.Resource.GroupResource(), w.joined.Spec.Namespace))
+		why := snapshots.Why(w.cluster.Explain(err, kube.PodMetrics.Resource.GroupResource(), w.shared.Spec.Namespace))
 		return nil, failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s", why)
 	}
 	for _, item := range list.Items {

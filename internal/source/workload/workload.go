@@ -3,18 +3,20 @@ package workload
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/diagnose"
-	"github.com/mcpres/mcpres/internal/failure"
-	"github.com/mcpres/mcpres/internal/journal"
-	"github.com/mcpres/mcpres/internal/kubekind"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/recovery"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
+	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/joined"
+	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
+	"github.com/mcpres/mcpres/internal/source/metrics"
 	"github.com/mcpres/mcpres/internal/source/podlogs"
 )
 
@@ -24,8 +26,8 @@ const (
 	settle = 250 * time.Millisecond
 )
 
-// Kind returns the workload kind of source. Without a history, views show no changes.
-func Kind(namespaces *joined.Namespaces, logs *podlogs.Logs, history *journal.Journal) source.Kind {
+// Kind returns the workload kind of source. Without a history, views show no changes, and without a Server no metrics.
+func Kind(namespaces *snapshots.Namespaces, logs *podlogs.Logs, histories *history.Manager, prometheus *metrics.Server) source.Kind {
 	return source.Kind{
 		DefaultLimit: defaultLimit, Pace: time.Second, Remote: true, ReadMemory: podlogs.DigestMemory,
 		New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
@@ -33,10 +35,16 @@ func Kind(namespaces *joined.Namespaces, logs *podlogs.Logs, history *journal.Jo
 			if err := w.open(ctx, namespaces, spec); err != nil {
 				return nil, err
 			}
-			if history != nil {
-				w.changes = history.Reader(journal.Access{Namespace: spec.Namespace, Redactor: spec.Redactor, Redact: spec.Redact, Omit: spec.Source.Workload.Omit})
+			if histories != nil {
+				w.changes = histories.Reader(history.Access{
+					Namespace: spec.Namespace, Redactor: spec.Redactor, Redact: spec.Redact,
+					Omit: w.shared.Scope.Omit, Selector: w.shared.Scope.Selector, Kinds: spec.Source.Workload.Kinds, Include: extras(spec.Source.Workload),
+				})
 			}
-			views := joined.Views{URIOf: w.uriOf}
+			if prometheus != nil && slices.Contains(spec.Source.Workload.Include, v1alpha1.ExtraMetrics) {
+				w.metrics = prometheus.Open(ctx, spec)
+			}
+			views := snapshots.Views{URIOf: w.uriOf}
 			if w.fixed.Name == "" {
 				views.Template = spec.URI
 			}
@@ -47,17 +55,20 @@ func Kind(namespaces *joined.Namespaces, logs *podlogs.Logs, history *journal.Jo
 }
 
 type workload struct {
-	joined  *joined.Source
+	shared  *snapshots.Source
 	cluster *kubewatch.Cluster
 	logs    *podlogs.Logs
-	changes *journal.Reader // may be nil
+	changes *history.Reader     // may be nil
+	metrics *metrics.Summarizer // may be nil
 
+	// kinds are those that the source's field kind may name.
+	kinds      kube.Kinds
 	kind, name source.Field
 	// fixed has the kind and the name, where they take no parameter.
 	fixed diagnose.Key
 }
 
-func (w *workload) open(ctx context.Context, namespaces *joined.Namespaces, spec source.Spec) (err error) {
+func (w *workload) open(ctx context.Context, namespaces *snapshots.Namespaces, spec source.Spec) (err error) {
 	ref := spec.Source.Workload
 	if w.kind, err = spec.Field("workload.kind", ref.Kind); err != nil {
 		return err
@@ -65,28 +76,43 @@ func (w *workload) open(ctx context.Context, namespaces *joined.Namespaces, spec
 	if w.name, err = spec.Field("workload.name", ref.Name); err != nil {
 		return err
 	}
-	if len(w.kind.Variables()) == 0 {
+	custom, err := kube.CustomKinds("workload", ref.Kinds)
+	if err != nil {
+		return err
+	}
+	if w.kinds = kube.WorkloadsWith(custom); len(w.kind.Variables()) == 0 {
 		if w.fixed, err = w.keyOf(nil); err != nil {
 			return err
 		}
 	}
 	w.fixed.Name = w.name.Fixed()
-	w.joined, err = namespaces.Open(ctx, spec, joined.Options{Path: "workload", Selector: ref.Selector, Omit: ref.Omit, Workloads: w.fixed})
+	w.shared, err = namespaces.Open(ctx, spec, snapshots.Options{
+		Path: "workload", Selector: ref.Selector, Omit: ref.Omit, Include: extras(ref), Kinds: ref.Kinds, Workloads: w.fixed,
+	})
 	return err
 }
 
-func (w *workload) keyOf(params source.Params) (diagnose.Key, error) {
-	kind, ok := kubekind.Workloads.Find(w.kind.Expand(params))
-	if !ok {
-		return diagnose.Key{}, failure.Errorf(v1alpha1.ReasonInvalidParameter, "the kind of a workload is one of %s", strings.Join(kubekind.Workloads.Lower(), ", "))
+// extras returns the source's include. The field kinds is no older than the extra operators, and so implies it.
+func extras(ref *v1alpha1.WorkloadSource) []v1alpha1.Extra {
+	if len(ref.Kinds) == 0 {
+		return ref.Include
 	}
-	return diagnose.Key{Kind: kind.Name, Name: w.name.Expand(params)}, nil
+	return append(slices.Clip(ref.Include), v1alpha1.ExtraOperators)
+}
+
+func (w *workload) keyOf(params source.Params) (diagnose.Key, error) {
+	kind, ok := w.kinds.Find(w.kind.Expand(params))
+	if !ok {
+		return diagnose.Key{}, failure.Errorf(v1alpha1.ReasonInvalidParameter, "the kind of a workload is one of %s", strings.Join(w.kinds.Lower(), ", "))
+	}
+	return diagnose.Key{Kind: kind.ID(), Name: w.name.Expand(params)}, nil
 }
 
 // paramsOf is the reverse of keyOf.
 func (w *workload) paramsOf(key diagnose.Key) (params source.Params, ok bool) {
-	if ok = key.Kind == w.fixed.Kind; w.fixed.Kind == "" {
-		params, ok = w.kind.Match(strings.ToLower(key.Kind), nil)
+	i := slices.IndexFunc(w.kinds, func(kind kube.Kind) bool { return kind.ID() == key.Kind })
+	if ok = key.Kind == w.fixed.Kind; w.fixed.Kind == "" && i >= 0 {
+		params, ok = w.kind.Match(w.kinds[i].Lower(), nil)
 	}
 	if !ok {
 		return nil, false
@@ -94,9 +120,9 @@ func (w *workload) paramsOf(key diagnose.Key) (params source.Params, ok bool) {
 	return w.name.Match(key.Name, params)
 }
 
-func (w *workload) uriOf(subject *diagnose.Subject) string {
-	if params, ok := w.paramsOf(subject.Key); ok && subject.Within(w.joined.Scope.Selector) {
-		return w.joined.Spec.URIOf(params)
+func (w *workload) uriOf(target *diagnose.Workload) string {
+	if params, ok := w.paramsOf(target.Key); ok && target.Within(w.shared.Scope.Selector) {
+		return w.shared.Spec.URIOf(params)
 	}
 	return ""
 }
@@ -109,8 +135,8 @@ func (w *workload) Read(ctx context.Context, params source.Params) (source.Conte
 		return source.Content{}, err
 	}
 	var view *diagnose.View
-	if err := w.joined.Loaded(ctx, []string{key.Kind}, func(snapshot *diagnose.Snapshot) {
-		view = snapshot.View(w.joined.Scope, key, time.Now(), nil)
+	if err := w.shared.Loaded(ctx, []string{key.Kind}, func(snapshot *diagnose.Snapshot) {
+		view = snapshot.View(w.shared.Scope, key, time.Now(), nil)
 	}); err != nil {
 		return source.Content{}, err
 	}
@@ -118,15 +144,21 @@ func (w *workload) Read(ctx context.Context, params source.Params) (source.Conte
 		return source.Content{}, w.notFound(key)
 	}
 	parts, redactions := w.fetchParts(ctx, view)
-	content := joined.Content(view.Text(parts, w.joined.Spec.Limit))
-	content.Redactions += redactions
-	return content, nil
+	// Asked for last, so that they know every Secret that is older than a fetched spec.
+	if parts.Redactors, err = w.shared.Redactors(ctx, view.Objects); err != nil {
+		return source.Content{}, err
+	}
+	text, truncated, printed := view.Text(parts, w.shared.Spec.Limit)
+	return source.Content{
+		Data: text, State: printed.State, MIMEType: source.Text, Quoted: view.Objects,
+		Redacted: true, Redactions: redactions + printed.Redactions, Truncated: truncated,
+	}, nil
 }
 
 // notFound is the same for a workload outside the selector, so that a caller learns nothing of it.
 func (w *workload) notFound(key diagnose.Key) error {
-	namespace := w.joined.Spec.Namespace
-	if selector := w.joined.Scope.Selector; !selector.Empty() {
+	namespace := w.shared.Spec.Namespace
+	if selector := w.shared.Scope.Selector; !selector.Empty() {
 		return failure.Errorf(v1alpha1.ReasonSourceNotFound, "no %s named %q matches the selector %s in namespace %s", key.Kind, key.Name, selector, namespace)
 	}
 	return failure.Errorf(v1alpha1.ReasonSourceNotFound, "%s %q does not exist in namespace %s; correct its kind or name", key.Kind, key.Name, namespace)
@@ -135,9 +167,9 @@ func (w *workload) notFound(key diagnose.Key) error {
 func (w *workload) List(ctx context.Context) ([]source.Params, error) {
 	kinds := []string{w.fixed.Kind}
 	if w.fixed.Kind == "" {
-		kinds = []string{kubekind.Deployment.Name, kubekind.Pod.Name}
+		kinds = []string{kube.Deployment.Name, kube.Pod.Name}
 	}
-	keys, err := w.joined.Workloads(ctx, kinds)
+	keys, err := w.shared.Workloads(ctx, kinds)
 	if err != nil {
 		return nil, err
 	}
@@ -154,10 +186,10 @@ func (w *workload) List(ctx context.Context) ([]source.Params, error) {
 }
 
 // Watch reports in the zero Scope only what List depends on. Content is not cached, so a change to
-// one workload concerns only those who subscribe to it.
+// one workload affects only those who subscribe to it.
 func (w *workload) Watch(ctx context.Context, scope source.Scope, changed func()) {
 	if !scope.Subscribed {
-		w.joined.OnChange(ctx, changed)
+		w.shared.OnChange(ctx, changed)
 		return
 	}
 	key, err := w.keyOf(scope.Params)
@@ -171,10 +203,10 @@ func (w *workload) Watch(ctx context.Context, scope source.Scope, changed func()
 		default:
 		}
 	}
-	reading, alarm := diagnose.NewReading(markStale), time.AfterFunc(source.UntilChanged, markStale)
+	tracker, alarm := diagnose.NewTracker(markStale), time.AfterFunc(source.UntilChanged, markStale)
 	follow := func() {
-		w.joined.Locked(func(snapshot *diagnose.Snapshot) {
-			if view := snapshot.View(w.joined.Scope, key, time.Now(), reading); view != nil && !view.Until.IsZero() {
+		w.shared.Locked(func(snapshot *diagnose.Snapshot) {
+			if view := snapshot.View(w.shared.Scope, key, time.Now(), tracker); view != nil && !view.Until.IsZero() {
 				alarm.Reset(time.Until(view.Until))
 			}
 		})
@@ -182,7 +214,7 @@ func (w *workload) Watch(ctx context.Context, scope source.Scope, changed func()
 	follow()
 	go recovery.Run(ctx, func() {
 		defer alarm.Stop()
-		defer w.joined.Locked(func(snapshot *diagnose.Snapshot) { snapshot.Release(reading) })
+		defer w.shared.Locked(func(snapshot *diagnose.Snapshot) { snapshot.Release(tracker) })
 		for await(ctx, stale) {
 			// Followed first, so that no change falls between the next read and the next report.
 			follow()

@@ -7,15 +7,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/kubewatch"
-	"github.com/mcpres/mcpres/internal/podsecrets"
+	"github.com/mcpres/mcpres/internal/diagnose/history"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
-	"github.com/mcpres/mcpres/internal/source/joined"
+	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
 	"github.com/mcpres/mcpres/internal/source/podlogs"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
@@ -43,8 +44,7 @@ spec:
 var params = source.Params{"kind": "deployment", "name": "checkout"}
 
 func kind(cluster *kubewatch.Cluster) source.Kind {
-	secrets := podsecrets.NewStore(cluster)
-	return Kind(joined.New(cluster, nil, secrets), podlogs.New(cluster, secrets), nil)
+	return Kind(snapshots.New(cluster, nil), podlogs.New(cluster), nil, nil)
 }
 
 func spec(fields string) string {
@@ -66,6 +66,12 @@ func TestContract(t *testing.T) {
 	sourcetest.Run(t, sourcetest.Case{
 		Kind: kind(ns.Watches), Resource: ns.Resource(spec("")), Params: params, Want: "Deployment checkout has 1 of 1 ready", Listed: true,
 		Missing: source.Params{"kind": "job", "name": "checkout"}, WantChanged: "CrashLoopBackOff",
+		Cluster: ns.Watches, Plant: func(t *testing.T, text string) {
+			if err := app.Restart(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			app.Log("error: " + text)
+		},
 		Change: func(t *testing.T) {
 			if err := app.Wait(t.Context(), "CrashLoopBackOff"); err != nil {
 				t.Fatal(err)
@@ -80,7 +86,7 @@ func TestALogLineIsShownButIsNoState(t *testing.T) {
 	before := kindtest.Await(t, s, source.Params{"kind": "Deployment", "name": "checkout"}, "1 ready")
 	app.Log("error: login with quince-kettle failed")
 	after := kindtest.Await(t, s, params, "login with [REDACTED] failed")
-	kindtest.Holds(t, after.Data, "WORKERS=4", "args: [[REDACTED]]", "Secret db has the keys password", "Not readable: usage (the cluster has no metrics API)")
+	kindtest.Holds(t, after.Data, "WORKERS=4", "args: [[REDACTED]]", "Secret db has keys password", "Could not read: usage (the cluster has no metrics API)")
 	// The API server has filled in every default.
 	kindtest.Lacks(t, after.Data, "quince", "differ", "Policy", "strategy", "securityContext", "schedulerName")
 	if before.State != after.State || before.State == "" || after.Redactions < 2 {
@@ -92,12 +98,38 @@ func TestOmittedPartsAreNotFetched(t *testing.T) {
 	ns, app := start(t)
 	app.Log("a line")
 	content := kindtest.Await(t, ns.Source(kind, spec("omit: [logs, template, usage, secrets]")), params, "1 ready")
-	kindtest.Lacks(t, content.Data, "a line", "WORKERS", "password", "Secret db", "Not readable")
+	kindtest.Lacks(t, content.Data, "a line", "WORKERS", "password", "Secret db", "Could not read")
 	if n := ns.Proxy.Count(func(r localcluster.Request) bool {
 		return strings.HasSuffix(r.Path, "/log") || strings.Contains(r.Path, "metrics") || strings.Contains(r.Path, "/checkout")
 	}); n > 0 {
 		t.Errorf("%d requests for omitted parts", n)
 	}
+}
+
+func TestASelectorConfinesTheChanges(t *testing.T) {
+	configMaps := func(value string) string {
+		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, labels: {team: b}}, data: {their-key: their-" + value + "}}\n---\n" +
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: ours, labels: {team: shop}}, data: {our-key: our-" + value + "}}"
+	}
+	ns := kindtest.NewNamespace(t, strings.Replace(checkout, "envFrom: [", "envFrom: [{configMapRef: {name: ours}}, {configMapRef: {name: theirs}}, ", 1), configMaps("old"))
+	changes := ns.Resource("source: {changes: {}}")
+	changes.Name = "changes"
+	if err := kindtest.Cluster.Client.Create(t.Context(), changes); err != nil {
+		t.Fatal(err)
+	}
+	histories := history.New(t.Context(), history.Options{Cluster: ns.Watches, Store: history.InMemory(), Secrets: ns.Secrets, Served: func(string) bool { return true }, Batch: 20 * time.Millisecond})
+	histories.Apply(changes)
+	go histories.Record(t.Context())
+	withHistory := func(cluster *kubewatch.Cluster) source.Kind {
+		return Kind(snapshots.New(cluster, nil), podlogs.New(cluster), histories, nil)
+	}
+	whole, confined := ns.Source(withHistory, spec("")), ns.Source(withHistory, spec("selector: {matchLabels: {team: shop}}"))
+	kindtest.Await(t, whole, params, "No changes")
+	ns.Apply(configMaps("new"))
+	kindtest.Await(t, whole, params, `"their-old" -> "their-new"`)
+	text := kindtest.Await(t, confined, params, `"our-old" -> "our-new"`).Data
+	kindtest.Holds(t, text, "{name: theirs}", "outside the selector team=shop")
+	kindtest.Lacks(t, text, "their-", "ConfigMap theirs", "Secret db has")
 }
 
 func TestLists(t *testing.T) {
@@ -122,7 +154,7 @@ func TestLists(t *testing.T) {
 	kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "statefulset")
 }
 
-func TestAPodsChangeConcernsOnlyItsSubscribers(t *testing.T) {
+func TestAPodsChangeAffectsOnlyItsSubscribers(t *testing.T) {
 	ns, app := start(t)
 	s := ns.Source(kind, spec(""))
 	kindtest.List(t, s)
@@ -160,4 +192,25 @@ func TestUsageComesFromTheMetricsAPI(t *testing.T) {
 	defer metrics.Close()
 	s.(*workload).cluster = &kubewatch.Cluster{Dynamic: dynamic.NewForConfigOrDie(&rest.Config{Host: metrics.URL})}
 	kindtest.Holds(t, kindtest.Read(t, s, params).Data, "container app uses memory 20Mi and CPU 5m")
+}
+
+func TestCallsAndRolesAreShownOnlyIfIncluded(t *testing.T) {
+	ns := kindtest.NewNamespace(t, strings.Replace(checkout, `{name: WORKERS, value: "4"}`, `{name: CART_URL, value: "http://carts/private"}`, 1), `
+{apiVersion: v1, kind: Service, metadata: {name: checkout}, spec: {selector: {app: checkout}, ports: [{port: 80}]}}
+---
+{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: app, args: ["--backend=checkout:81"]}]}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: reader},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: default}]}`)
+	text := kindtest.Await(t, ns.Source(kind, spec("include: [dependencies, rbac]")), params, `Calls:
+  carts:80 (env CART_URL): Service carts does not exist
+Called by:
+  Pod web, at checkout:81 (its arguments): Service checkout has no port 81, only 80
+Roles:
+  RoleBinding reader binds ServiceAccount default to ClusterRole view
+`).Data
+	kindtest.Holds(t, text, "Deployment checkout")
+	kindtest.Lacks(t, kindtest.Await(t, ns.Source(kind, spec("")), params, "Service checkout").Data, "Calls", "Pod web", "RoleBinding")
+	confined := ns.Source(kind, spec("include: [dependencies, rbac], selector: {matchLabels: {team: shop}}"))
+	kindtest.Lacks(t, kindtest.Await(t, confined, params, "Calls:").Data, "Pod web", "RoleBinding")
 }

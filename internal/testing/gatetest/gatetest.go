@@ -1,4 +1,4 @@
-// Package gatetest builds a real registry, notifier and gate over sources and rights that a test holds in
+// Package gatetest builds a real registry, notifier and gate over sources and permissions that a test holds in
 // memory. Nothing in it uses the network, so it works under testing/synctest.
 package gatetest
 
@@ -15,10 +15,10 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/metrics"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/base/metrics"
 	"github.com/mcpres/mcpres/internal/notify"
-	"github.com/mcpres/mcpres/internal/registry"
+	"github.com/mcpres/mcpres/internal/resource/registry"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -26,7 +26,7 @@ import (
 type Options struct {
 	Limits access.Limits
 	Peers  notify.Peers
-	// Reviews puts package auth, with its caches, between the gate and the Rights.
+	// Reviews puts package auth, with its caches, between the gate and the Permissions.
 	Reviews bool
 	// Audit gets the audit log in place of TakeAudit, if set.
 	Audit io.Writer
@@ -36,11 +36,11 @@ type Options struct {
 
 // Replica is all of one replica below the transport.
 type Replica struct {
-	Registry *registry.Registry
-	Notifier *notify.Notifier
-	Gate     *access.Gate
-	Metrics  *metrics.Metrics
-	Rights   *Rights
+	Registry    *registry.Registry
+	Notifier    *notify.Notifier
+	Gate        *access.Gate
+	Metrics     *metrics.Metrics
+	Permissions *Permissions
 
 	t       testing.TB
 	applyMu sync.Mutex
@@ -61,7 +61,7 @@ type AuditLine struct {
 // New returns a Replica that works until the test ends.
 func New(t testing.TB, options Options) *Replica {
 	t.Helper()
-	r := &Replica{t: t, Metrics: metrics.New(), Rights: &Rights{}, applied: map[registry.Key]int64{}}
+	r := &Replica{t: t, Metrics: metrics.New(), Permissions: &Permissions{}, applied: map[registry.Key]int64{}}
 	kind := source.Kind{New: func(context.Context, source.Spec) (source.Source, error) { return r.next, nil }}
 	remote := kind
 	remote.Remote = true
@@ -77,11 +77,11 @@ func New(t testing.TB, options Options) *Replica {
 	}
 	r.Notifier = notify.New(t.Context(), r.Registry, options.Peers)
 	gate := access.Options{
-		Registry: r.Registry, Notifier: r.Notifier, Authenticator: r.Rights, Authorizer: r.Rights,
+		Registry: r.Registry, Notifier: r.Notifier, Authenticator: r.Permissions, Authorizer: r.Permissions,
 		Limits: options.Limits, Metrics: r.Metrics, Audit: cmp.Or[io.Writer](options.Audit, (*auditWriter)(r)),
 	}
 	if options.Reviews {
-		gate.Authenticator, gate.Authorizer = r.Rights.Reviewed(t)
+		gate.Authenticator, gate.Authorizer = r.Permissions.Reviewed(t)
 	}
 	var err error
 	if r.Gate, err = access.New(gate); err != nil {

@@ -16,16 +16,16 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/mcpres/mcpres/internal/auth"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
 
 // Audience is the one that Reviewed requires. A user whose name starts with "elsewhere" lacks it.
 const Audience = "mcpres"
 
-// Reviewed returns the real authenticator and authorizer, over an API server that answers from the Rights.
+// Reviewed returns the real authenticator and authorizer, over an API server that answers from the Permissions.
 // No role names an McpResource there.
-func (r *Rights) Reviewed(t testing.TB) (auth.Authenticator, auth.Authorizer) {
+func (r *Permissions) Reviewed(t testing.TB) (auth.Authenticator, auth.Authorizer) {
 	t.Helper()
 	clientset, err := kubernetes.NewForConfig(&rest.Config{
 		Host: "http://api.invalid", Transport: apiServer{r}, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
@@ -42,13 +42,13 @@ type withoutRoles struct{ *auth.Reviews }
 
 func (withoutRoles) Named(context.Context, string) (map[string]bool, bool) { return nil, true }
 
-type apiServer struct{ rights *Rights }
+type apiServer struct{ permissions *Permissions }
 
 func (s apiServer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if strings.HasSuffix(request.URL.Path, "/tokenreviews") {
-		s.rights.TokenReviews.Add(1)
+		s.permissions.TokenReviews.Add(1)
 		return answer(request, func(review *authnv1.TokenReview) error {
-			caller, err := s.rights.Authenticate(request.Context(), auth.Token(review.Spec.Token), "")
+			caller, err := s.permissions.Authenticate(request.Context(), auth.Token(review.Spec.Token), "")
 			if err == nil {
 				review.Status = authnv1.TokenReviewStatus{Authenticated: true, User: authnv1.UserInfo{Username: caller.Name}}
 			}
@@ -58,10 +58,10 @@ func (s apiServer) RoundTrip(request *http.Request) (*http.Response, error) {
 			return err
 		})
 	}
-	s.rights.AccessReviews.Add(1)
+	s.permissions.AccessReviews.Add(1)
 	return answer(request, func(review *authzv1.SubjectAccessReview) (err error) {
 		about := review.Spec.ResourceAttributes
-		review.Status.Allowed, err = s.rights.MayRead(request.Context(), &auth.Caller{Name: review.Spec.User}, about.Namespace, about.Name)
+		review.Status.Allowed, err = s.permissions.MayRead(request.Context(), &auth.Caller{Name: review.Spec.User}, about.Namespace, about.Name)
 		return err
 	})
 }

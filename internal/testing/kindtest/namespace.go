@@ -14,7 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/kubewatch"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -44,6 +45,7 @@ type Namespace struct {
 	Name    string
 	Watches *kubewatch.Cluster
 	Proxy   *localcluster.Proxy
+	Secrets *secrets.Store
 
 	t *testing.T
 }
@@ -61,7 +63,7 @@ func NewNamespace(t *testing.T, manifests ...string) *Namespace {
 	return n
 }
 
-// WatchAs replaces Watches and Proxy with ones that have config's rights.
+// WatchAs replaces Watches and Proxy with ones that have config's permissions.
 func (n *Namespace) WatchAs(config *rest.Config) {
 	n.t.Helper()
 	var err error
@@ -72,6 +74,7 @@ func (n *Namespace) WatchAs(config *rest.Config) {
 	if n.Watches, err = kubewatch.New(n.Proxy.Config, CacheBytes); err != nil {
 		n.t.Fatal(err)
 	}
+	n.Secrets = secrets.NewStore(n.Watches, secrets.Refuse)
 }
 
 // Apply creates or updates objects.
@@ -133,7 +136,19 @@ func (n *Namespace) Resource(spec string) *v1alpha1.McpResource {
 // Source builds the source of such an McpResource.
 func (n *Namespace) Source(kind func(*kubewatch.Cluster) source.Kind, spec string) source.Source {
 	n.t.Helper()
-	return sourcetest.New(n.t, kind(n.Watches), n.Resource(spec))
+	return sourcetest.New(n.t, n.WithSecrets(kind(n.Watches)), n.Resource(spec))
+}
+
+// Served is Source with content as a caller gets it.
+func (n *Namespace) Served(kind func(*kubewatch.Cluster) source.Kind, spec string) *sourcetest.Served {
+	n.t.Helper()
+	return sourcetest.Serve(n.t, n.WithSecrets(kind(n.Watches)), n.Resource(spec))
+}
+
+// WithSecrets gives a kind the Secrets, as the table of kinds does.
+func (n *Namespace) WithSecrets(kind source.Kind) source.Kind {
+	kind.Secrets = n.Secrets
+	return kind
 }
 
 // Fetches returns how many times an object, such as configmaps/app, has been asked for by name.

@@ -62,7 +62,7 @@ func (c *Cluster) RenderChart(ctx context.Context, release Release) ([]*unstruct
 
 // InstallChart applies a release's ServiceAccounts, RBAC, admission policy and
 // Services, and creates the namespaces that they need. It returns a config
-// with exactly the rights of the operator's pod, once those are in force.
+// with exactly the permissions of the operator's pod, once those are in force.
 func (c *Cluster) InstallChart(ctx context.Context, release Release) (*rest.Config, error) {
 	release = release.withDefaults()
 	objects, err := c.RenderChart(ctx, release)
@@ -94,7 +94,7 @@ func (c *Cluster) InstallChart(ctx context.Context, release Release) (*rest.Conf
 }
 
 // awaitBinding waits for the API server's authorizer, which learns of roles
-// and bindings through watches, to grant a binding's first right.
+// and bindings through watches, to grant a binding's first permission.
 func (c *Cluster) awaitBinding(ctx context.Context, object *unstructured.Unstructured) error {
 	// The namespaced kinds have the same fields as the cluster's.
 	var binding rbacv1.ClusterRoleBinding

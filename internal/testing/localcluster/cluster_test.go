@@ -232,6 +232,6 @@ spec:
 		t.Errorf("pods are %q", got)
 	}
 	if _, err := nobody.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{}); !apierrors.IsForbidden(err) {
-		t.Errorf("a ServiceAccount with no rights got %v", err)
+		t.Errorf("a ServiceAccount with no permissions got %v", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -59,6 +60,14 @@ func (c *Container) LogAt(at time.Time, output string) {
 			c.current.records = append(c.current.records, record{at, line})
 		}
 	})
+}
+
+// CopyLog gives the container the log that another has now, without the memory for a second one.
+func (c *Container) CopyLog(from *Container) {
+	from.mu.Lock()
+	records := slices.Clip(from.current.records)
+	from.mu.Unlock()
+	c.update(func() { c.current.records = records })
 }
 
 // Rotate starts a new log file. A kubelet serves nothing of the old one, but a follow goes on.
@@ -226,6 +235,9 @@ type logWriter struct {
 func (w *logWriter) format(records []record) []byte {
 	var out []byte
 	for _, r := range records {
+		if len(out) >= w.limitBytes {
+			break
+		}
 		if !r.at.Before(w.since) {
 			if w.timestamps && !w.insideLine {
 				out = append(r.at.UTC().AppendFormat(out, timestampLayout), ' ')

@@ -35,7 +35,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	server   *http.Server
 	requests map[Request]int
-	stalls   map[*stall]struct{}
+	faults   map[*fault]struct{}
 	watches  map[*watchBody]struct{}
 	// expired counts, for each watched collection, the resumptions that are due a 410.
 	expired map[string]int
@@ -44,9 +44,11 @@ type Proxy struct {
 	flowing chan struct{}
 }
 
-type stall struct {
+type fault struct {
 	matches func(Request) bool
 	over    chan struct{}
+	// status is the answer to give at once, or 0 to wait until over is closed.
+	status int
 }
 
 // NewProxy starts a proxy that acts with upstream's identity. The caller must
@@ -64,7 +66,7 @@ func (c *Cluster) NewProxy(ctx context.Context, upstream *rest.Config) (*Proxy, 
 		serving:  c.serving,
 		address:  loopback + ":0",
 		requests: map[Request]int{},
-		stalls:   map[*stall]struct{}{},
+		faults:   map[*fault]struct{}{},
 		watches:  map[*watchBody]struct{}{},
 		expired:  map[string]int{},
 		flowing:  make(chan struct{}),
@@ -132,14 +134,20 @@ func (p *Proxy) Count(matches func(Request) bool) int {
 
 // Stall leaves new requests that match unanswered until resume is called.
 func (p *Proxy) Stall(matches func(Request) bool) (resume func()) {
-	s := &stall{matches: matches, over: make(chan struct{})}
+	return p.Reject(matches, 0)
+}
+
+// Reject answers new requests that match with an HTTP status until resume is called. A 429 has the
+// Retry-After that the API server gives it.
+func (p *Proxy) Reject(matches func(Request) bool, status int) (resume func()) {
+	s := &fault{matches: matches, over: make(chan struct{}), status: status}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.stalls[s] = struct{}{}
+	p.faults[s] = struct{}{}
 	return sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.stalls, s)
+		delete(p.faults, s)
 		close(s.over)
 	})
 }
@@ -150,9 +158,17 @@ func (p *Proxy) handler(token string) http.HandlerFunc {
 			http.Error(w, "use the proxy's own config", http.StatusUnauthorized)
 			return
 		}
-		for _, over := range p.note(Request{Method: r.Method, Path: r.URL.Path, Watch: isWatch(r)}) {
+		for _, s := range p.note(Request{Method: r.Method, Path: r.URL.Path, Watch: isWatch(r)}) {
+			if s.status == http.StatusTooManyRequests {
+				w.Header().Set("Retry-After", "1")
+			}
+			if s.status != 0 {
+				w.Header().Set("Content-Type", "application/json")
+				w.WriteHeader(s.status)
+				return
+			}
 			select {
-			case <-over:
+			case <-s.over:
 			case <-r.Context().Done():
 				return
 			}
@@ -163,16 +179,16 @@ func (p *Proxy) handler(token string) http.HandlerFunc {
 	}
 }
 
-// note counts a request, and returns the stalls that it must wait out.
-func (p *Proxy) note(request Request) []chan struct{} {
+// note counts a request, and returns the faults that apply to it.
+func (p *Proxy) note(request Request) []*fault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.requests[request]++
-	var waits []chan struct{}
-	for s := range p.stalls {
+	var matching []*fault
+	for s := range p.faults {
 		if s.matches(request) {
-			waits = append(waits, s.over)
+			matching = append(matching, s)
 		}
 	}
-	return waits
+	return matching
 }

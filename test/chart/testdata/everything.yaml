@@ -4,6 +4,7 @@ imagePullSecrets: [{name: pull}]
 clusterName: prod
 namespaces: [shop, "123"]
 selfService: true
+autoExpose: {namespaceSelector: "tier in (app,web),!legacy"}
 sharedURINamespaces: []
 volumes:
   - {name: docs, namespaces: [shop], configMap: {name: shop-docs}}
@@ -52,3 +53,9 @@ metrics:
   serviceMonitor: {enabled: true, labels: {release: prometheus}}
   prometheusRule: {enabled: true, labels: {release: prometheus}}
   dashboard: {enabled: true}
+prometheus:
+  url: https://mimir.example.com/prometheus
+  credentialsSecret: mimir
+  caConfigMap: mimir-ca
+  headers: {X-Scope-OrgID: prod}
+  labels: {cluster: prod}

@@ -1,5 +1,5 @@
 // Package harness runs the operator for tests: in this process, against a real API server, with the
-// rights that the chart gives it, and reached through the official Go SDK.
+// permissions that the chart gives it, and reached through the official Go SDK.
 package harness
 
 import (
@@ -34,7 +34,7 @@ const (
 // What Main sets up.
 var (
 	Cluster *localcluster.Cluster
-	// OperatorConfig has the rights of the operator's pod, in a release that serves every namespace.
+	// OperatorConfig has the permissions of the operator's pod, in a release that serves every namespace.
 	OperatorConfig *rest.Config
 	// ClientToken is that of mcpres-client, who may read everything.
 	ClientToken string

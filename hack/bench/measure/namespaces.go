@@ -1,0 +1,189 @@
+package measure
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpres/mcpres/hack/bench/load"
+	"github.com/mcpres/mcpres/hack/bench/report"
+	"github.com/mcpres/mcpres/hack/bench/rig"
+	"github.com/mcpres/mcpres/internal/resource/expose"
+)
+
+const (
+	workloadsEach = 5
+	// Each namespace has this many of Helm's release Secrets, of this size.
+	releasesEach = 3
+	releaseBytes = 200_000
+	// settleTime lets the history finish its lists, which nothing waits for.
+	settleTime = 10 * time.Second
+)
+
+// exposedCluster is a cluster of many namespaces, each with what `mcpres expose namespace` writes.
+type exposedCluster struct {
+	cluster    *rig.Cluster
+	namespaces []*busyNamespace
+	resources  int
+}
+
+// clusterCost is what an operator took to serve an exposedCluster.
+type clusterCost struct {
+	// ready and recovered are the seconds from its start, and from the API server's, until it was current.
+	ready, recovered       float64
+	peak, watches, sockets float64
+}
+
+// namespaces measures a whole cluster, through a cold start and a restart of the API server.
+func (b *Bench) namespaces(ctx context.Context) error {
+	cases := []struct {
+		count       int
+		clusterWide bool
+	}{{b.Namespaces, true}, {b.Namespaces / 10, true}, {b.Namespaces * 2 / 5, false}}
+	table := report.Table{{"Namespaces", "Permissions", "Time to ready", "After the API server restarts", "Peak memory", "Watches", "Most sockets"}}
+	costs := make([]clusterCost, len(cases))
+	for i, c := range cases {
+		exposed, err := b.exposeCluster(ctx, c.count, c.clusterWide)
+		if err != nil {
+			return err
+		}
+		permissions := map[bool]string{true: "cluster-wide", false: "rolebindings"}[c.clusterWide]
+		if costs[i], err = b.costOf(ctx, exposed, fmt.Sprintf("namespaces-%d-%s-heap", c.count, permissions)); err != nil {
+			return err
+		}
+		cost := costs[i]
+		table = append(table, []string{
+			report.Number(float64(c.count)), permissions, report.Sprintf("%s s", cost.ready), report.Sprintf("%s s", cost.recovered),
+			report.Sprintf("%s MiB", cost.peak/mib), report.Number(cost.watches), report.Number(cost.sockets),
+		})
+		if err := b.Rig.Stop(); err != nil {
+			return err
+		}
+	}
+	wide, bound := fmt.Sprint(cases[0].count, " namespaces, cluster-wide permissions: "), fmt.Sprint(cases[2].count, " namespaces, a RoleBinding in each: ")
+	b.Report.Tables = append(b.Report.Tables, table)
+	b.Report.Add(
+		report.Row{Measure: wide + "peak resident memory", Figure: costs[0].peak / mib, Unit: " MiB", Goal: report.Under(400)},
+		report.Row{Measure: wide + "watches", Figure: costs[0].watches, Goal: report.Under(60)},
+		report.Row{Measure: wide + "most sockets", Figure: costs[0].sockets, Goal: report.Under(100)},
+		ratio(wide+"time to ready, against a tenth as many", "%s s and %s s", costs[0].ready, costs[1].ready, report.AtMost(12)),
+		report.Row{Measure: bound + "peak resident memory", Figure: costs[2].peak / mib, Unit: " MiB", Goal: report.Under(400)},
+		// With cluster-wide permissions there is one watch for each kind.
+		report.Row{Measure: bound + "watches for each namespace, against those of the cluster-wide case", Figure: costs[2].watches / costs[0].watches / float64(cases[2].count), Goal: report.AtMost(1)},
+	)
+	return nil
+}
+
+func (b *Bench) exposeCluster(ctx context.Context, count int, clusterWide bool) (e *exposedCluster, err error) {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = fmt.Sprintf("team-%03d", i)
+	}
+	served := names
+	if clusterWide {
+		served = []string{"*"}
+	}
+	e = &exposedCluster{}
+	if e.cluster, err = b.Rig.StartCluster(ctx, served...); err != nil {
+		return nil, err
+	}
+	e.cluster.Env = []string{fmt.Sprint("GOMEMLIMIT=", chartMemory)}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(connections)
+	for _, name := range names {
+		n := &busyNamespace{name: name, workloads: workloadsEach, cluster: e.cluster}
+		objects := helmReleases(name)
+		for _, resource := range expose.Namespace(name, nil, nil).Wanted {
+			objects, e.resources = append(objects, resource), e.resources+1
+		}
+		e.namespaces = append(e.namespaces, n)
+		group.Go(func() error {
+			err := e.cluster.CreateNamespace(groupCtx, name)
+			for i := 0; i < n.workloads && err == nil; i++ {
+				err = n.runWorkload(groupCtx, i)
+			}
+			return errors.Join(err, e.cluster.Create(groupCtx, objects...))
+		})
+	}
+	return e, group.Wait()
+}
+
+// release is random, as the compressed data of a real one is.
+var release = func() []byte {
+	data := make([]byte, releaseBytes)
+	_, _ = rand.Read(data) // It never fails.
+	return data
+}()
+
+func helmReleases(namespace string) (secrets []client.Object) {
+	for revision := 1; revision <= releasesEach; revision++ {
+		secrets = append(secrets, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: namespace, Name: fmt.Sprint("sh.helm.release.v1.app.v", revision),
+				Labels: map[string]string{"owner": "helm", "name": "app", "version": fmt.Sprint(revision)},
+			},
+			Type: "helm.sh/release.v1", Data: map[string][]byte{"release": slices.Clone(release)},
+		})
+	}
+	return secrets
+}
+
+func (b *Bench) costOf(ctx context.Context, e *exposedCluster, profile string) (cost clusterCost, err error) {
+	operator, err := e.cluster.StartOperator(ctx)
+	if err != nil {
+		return cost, err
+	}
+	mostSockets := operator.SampleSockets()
+	if err := errors.Join(awaitServing(ctx, operator, e.resources), e.awaitProblems(ctx, operator, false)); err != nil {
+		return cost, err
+	}
+	cost.ready = time.Since(operator.Started).Seconds()
+	time.Sleep(settleTime)
+
+	if err := errors.Join(e.cluster.StopAPIServer(), e.cluster.StartAPIServer(ctx)); err != nil {
+		return cost, err
+	}
+	restarted := time.Now()
+	for _, n := range e.namespaces {
+		if err := n.setState(ctx, podName(0, 0), true); err != nil {
+			return cost, err
+		}
+	}
+	if err := e.awaitProblems(ctx, operator, true); err != nil {
+		return cost, err
+	}
+	cost.recovered = time.Since(restarted).Seconds()
+	time.Sleep(settleTime)
+
+	usage, err := operator.Usage()
+	if err := errors.Join(err, b.saveProfile(ctx, operator, "heap?gc=1", profile)); err != nil {
+		return cost, err
+	}
+	operator.Stop()
+	cost.peak, cost.sockets = usage.Peak, float64(mostSockets())
+	cost.watches, err = countWatches(ctx, e.cluster, e.resources, settleTime)
+	return cost, err
+}
+
+// awaitProblems reads each namespace's problems until they name its first workload, or until they do not.
+func (e *exposedCluster) awaitProblems(ctx context.Context, operator *rig.Operator, named bool) error {
+	reader, err := operator.Endpoint(load.Modern).Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for _, n := range e.namespaces {
+		if err := n.awaitProblem(ctx, reader, 0, named); err != nil {
+			return err
+		}
+	}
+	return nil
+}

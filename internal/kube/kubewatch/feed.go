@@ -1,0 +1,329 @@
+package kubewatch
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/klog/v2"
+
+	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/recovery"
+)
+
+const (
+	// watchRenewal is the least time after which a watch is started again, and so authorized again.
+	watchRenewal = 5 * time.Minute
+	// deadConnection is how long client-go takes to notice that a connection no longer answers.
+	deadConnection = 45 * time.Second
+)
+
+var errEndedAtOnce = errors.New("the watch ended at once")
+
+// feed is the one watch loop. It serves a group's subscribers in one namespace or in all of them, and
+// keeps no objects itself.
+//
+// It works in rounds. A round opens a watch, and then lists for the subscribers that need it while it
+// passes changes to the others. Since the watch is open first, nothing is missed after a list, and no
+// list is shown that cannot be kept current.
+type feed struct {
+	*group
+
+	// scope is a namespace, or "" for the cluster.
+	scope  string
+	joined signal
+	stop   context.CancelFunc
+	done   chan struct{}
+	// open is the round whose watch is open, if any.
+	open atomic.Pointer[round]
+
+	// The rest belongs to the feed's goroutine.
+
+	// version is where the watch resumes, and "" if it cannot. highest also counts those of lists.
+	version string
+	highest uint64
+	// heard is when the API server last showed that nothing was missed.
+	heard time.Time
+	// polled says that the resource cannot be watched, so that each round is one list.
+	polled  bool
+	lastErr string
+}
+
+// round is one watch request.
+type round struct {
+	end context.CancelFunc
+	// whole is false for a watch of metadata.
+	whole bool
+	// steady says that the watch has stayed open for a moment. One that ends at once proves nothing.
+	steady bool
+	// resumed says that it goes on from the version of an earlier one.
+	resumed bool
+	// listing is the list under way, if any.
+	listing *listing
+	// allowedUnder is a digest of the RBAC rules under which the watch was last found to be allowed.
+	// Only CheckPermissions uses it.
+	allowedUnder [sha256.Size]byte
+}
+
+func startFeed(ctx context.Context, g *group, scope string) *feed {
+	f := &feed{group: g, scope: scope, joined: newSignal(), done: make(chan struct{})}
+	ctx, f.stop = context.WithCancel(ctx)
+	go f.run(ctx)
+	return f
+}
+
+func (f *feed) run(ctx context.Context) {
+	defer close(f.done)
+	for backoff := retry; ctx.Err() == nil; {
+		r := &round{whole: slices.ContainsFunc(f.in(f.scope), func(s *subscriber) bool { return s.whole })}
+		err := recovery.Call(ctx, func() error { return f.runRound(ctx, r) })
+		if r.steady {
+			backoff, f.lastErr = retry, ""
+		}
+		switch {
+		case err == nil || ctx.Err() != nil:
+			continue
+		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
+			f.version = ""
+		case !r.steady:
+			f.report(ctx, err)
+		}
+		sleep(ctx, backoff.Step())
+	}
+}
+
+// report tells the subscribers why the watch could not be opened.
+func (f *feed) report(ctx context.Context, cause error) {
+	if f.scope == "" && !f.global && failure.Explain(f.explain(cause, "")).Reason == v1alpha1.ReasonForbidden {
+		f.setAccess(accessDenied) // Some namespaces may still allow it.
+		return
+	}
+	explained := f.explain(cause, f.scope)
+	if explained.Error() != f.lastErr {
+		f.lastErr = explained.Error()
+		klog.FromContext(ctx).Error(cause, "a watch failed; trying again", "resource", f.groupResource().String(), "namespace", f.scope)
+	}
+	for _, s := range f.in(f.scope) {
+		err := f.explain(cause, s.namespace)
+		if s.vet != nil && !isUnavailable(err) {
+			// Its reason is the more exact one, as for a cluster-scoped resource in a namespace.
+			if refusal := s.vet(ctx); refusal != nil && !isUnavailable(refusal) {
+				err = refusal
+			}
+		}
+		recovery.Run(ctx, func() { s.fail(err, f.polled) })
+	}
+	if !isUnavailable(explained) {
+		_ = f.cluster.refusals.Wait(ctx) // It fails only when ctx ends.
+	}
+}
+
+func (f *feed) runRound(ctx context.Context, r *round) error {
+	renewal := watchRenewal + rand.N(watchRenewal) //nolint:gosec // It only spreads the renewals.
+	ctx, r.end = context.WithTimeout(ctx, renewal+requestTimeout)
+	defer r.end()
+	var events watch.Interface
+	if !f.polled {
+		if err := f.cluster.opening.do(ctx, func() (err error) {
+			events, err = f.openWatch(ctx, r, renewal)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	if f.polled {
+		return f.poll(ctx, r)
+	}
+	defer events.Stop()
+	f.open.Store(r)
+	defer f.open.Store(nil)
+	until := time.Now()
+	defer func() {
+		for _, s := range f.in(f.scope) {
+			if s.listed.Load() {
+				s.Interrupted(until)
+			}
+		}
+	}()
+
+	err := f.follow(ctx, r, events.ResultChan())
+	if until = time.Now(); apierrors.IsInternalError(err) {
+		// That is how client-go reports a lost connection, which may have been dead for a while.
+		until = slices.MaxFunc([]time.Time{f.heard, until.Add(-deadConnection)}, time.Time.Compare)
+	}
+	return err
+}
+
+// openWatch resumes the last watch if it can, and else starts one at the present. It returns no
+// watch if it sets polled.
+func (f *feed) openWatch(ctx context.Context, r *round, renewal time.Duration) (watch.Interface, error) {
+	defer time.AfterFunc(requestTimeout, r.end).Stop()
+	page, err := f.list(ctx, f.scope, false, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	list, err := meta.ListAccessor(page)
+	if err != nil {
+		return nil, err
+	}
+	present := list.GetResourceVersion()
+	if f.polled = present == ""; f.polled {
+		return nil, nil
+	}
+	// After etcd is restored from a backup, the API server accepts a version that now lies in its future,
+	// and stays silent until it gets there.
+	if r.resumed = f.version != "" && number(present) >= f.highest; !r.resumed {
+		f.version, f.highest = present, number(present)
+		f.relistAll()
+	}
+	events, err := f.watch(ctx, f.scope, r.whole, metav1.ListOptions{
+		ResourceVersion: f.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(renewal.Seconds())),
+	})
+	switch {
+	case apierrors.IsMethodNotSupported(err):
+		f.polled = true
+		return nil, nil
+	case apierrors.IsForbidden(err):
+		return nil, failure.Errorf(v1alpha1.ReasonForbidden, "mcpres has permission to list but not to watch %s, so it would miss changes; %s",
+			describe(f.groupResource(), f.scope), f.cluster.HowToGrant(f.scope))
+	}
+	return events, err
+}
+
+func (f *feed) relistAll() {
+	for _, s := range f.in(f.scope) {
+		s.listed.Store(false)
+	}
+}
+
+// follow returns when the watch ends, or must be replaced by one of whole objects.
+func (f *feed) follow(ctx context.Context, r *round, events <-chan watch.Event) error {
+	steady := time.After(f.cluster.StaleAfter / 5)
+	var again <-chan time.Time
+	backoff := retry
+	for f.joined.send(); ; {
+		joined, listed := f.joined, chan listResult(nil)
+		if r.listing != nil {
+			joined, listed = nil, r.listing.results
+		}
+		select {
+		case event, open := <-events:
+			if !open {
+				return r.endError(ctx)
+			}
+			if err := f.receive(ctx, r, event); err != nil && ctx.Err() == nil {
+				return err
+			}
+		case <-steady:
+			r.steady = true
+			f.markCurrent()
+			f.joined.send()
+		case <-again:
+			f.joined.send()
+		case <-joined:
+			if !f.startListing(ctx, r) {
+				return nil
+			}
+		case result, more := <-listed:
+			if !more {
+				r.listing = nil
+			} else if !f.finish(ctx, r, result) {
+				again = time.After(backoff.Step())
+			}
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (r *round) endError(ctx context.Context) error {
+	if !r.steady && ctx.Err() == nil {
+		return errEndedAtOnce
+	}
+	return nil
+}
+
+func (f *feed) markCurrent() {
+	for _, s := range f.in(f.scope) {
+		if s.listed.Load() {
+			s.Current()
+		}
+	}
+}
+
+// receive passes one event of the watch to its subscribers.
+func (f *feed) receive(ctx context.Context, r *round, event watch.Event) error {
+	object, ok := event.Object.(Object)
+	if !ok || event.Type == watch.Error {
+		return apierrors.FromObject(event.Object)
+	}
+	f.version, f.heard = object.GetResourceVersion(), time.Now()
+	f.highest = max(f.highest, number(f.version))
+	if event.Type == watch.Bookmark {
+		for _, s := range f.in(f.scope) {
+			if s.view != nil && s.listed.Load() {
+				s.view.advance(number(f.version))
+			}
+		}
+		return nil
+	}
+	if !f.global && object.GetNamespace() == "" {
+		return nil // A cluster-scoped resource was opened in namespaces, which the list reports.
+	}
+	change := change{object, event.Type == watch.Deleted}
+	for _, s := range f.in(f.keyOf(object)) {
+		switch {
+		case !s.listed.Load():
+			r.listing.note(s, change)
+		case s.stream != nil:
+			s.stream.push(change)
+		default:
+			f.apply(ctx, s, change)
+		}
+	}
+	return nil
+}
+
+// apply keeps a panic in one view's Trim or listeners from disturbing the other views.
+func (f *feed) apply(ctx context.Context, s *subscriber, c change) {
+	if recovery.Call(ctx, func() error { return s.view.apply(c) }) != nil {
+		f.relist(s)
+	}
+}
+
+// relist makes a subscriber get a new list. Any goroutine may call it.
+func (f *feed) relist(s *subscriber) {
+	s.listed.Store(false)
+	s.Interrupted(time.Now())
+	f.joined.send()
+}
+
+// poll lists for all subscribers once, and then for those that join until the next poll is due.
+func (f *feed) poll(ctx context.Context, r *round) error {
+	r.whole, r.steady = true, true
+	f.relistAll()
+	for due := time.After(f.cluster.PollInterval); ; {
+		if f.startListing(ctx, r); r.listing != nil {
+			for result := range r.listing.results {
+				f.finish(ctx, r, result)
+			}
+			r.listing = nil
+		}
+		select {
+		case <-f.joined:
+		case <-due:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

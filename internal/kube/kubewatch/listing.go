@@ -1,0 +1,163 @@
+package kubewatch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mcpres/mcpres/internal/base/recovery"
+)
+
+// change is one version of an object, as a watch reports it.
+type change struct {
+	object  Object
+	deleted bool
+}
+
+// listing is the lists for the views that were waiting at one moment. They run beside the watch, so that
+// a slow list delays no change for the views that already have their objects.
+type listing struct {
+	// results is closed after the last one.
+	results chan listResult
+	// missed holds the changes that came for each view meanwhile. It belongs to the feed's goroutine.
+	missed map[*subscriber][]change
+}
+
+// listResult is what a list found for one view.
+type listResult struct {
+	subscriber *subscriber
+	objects    map[string]Object
+	version    string
+	err        error
+}
+
+func (l *listing) note(s *subscriber, c change) {
+	if l == nil {
+		return
+	}
+	if missed, ok := l.missed[s]; ok {
+		l.missed[s] = append(missed, c)
+	}
+}
+
+// startListing begins the lists that subscribers need. It reports false if one of them needs whole
+// objects, and the round's watch has only metadata.
+func (f *feed) startListing(ctx context.Context, r *round) bool {
+	all := f.in(f.scope)
+	l, waiting := &listing{results: make(chan listResult), missed: map[*subscriber][]change{}}, map[string][]*subscriber{}
+	for _, s := range all {
+		switch {
+		case s.whole && !r.whole:
+			return false
+		case s.listed.Load():
+		case s.stream != nil && r.resumed && !r.steady && s.isInterrupted():
+			// After a restart the API server accepts the old version, and then ends the watch as expired.
+			// Waiting for that saves listing twice.
+		case s.stream != nil:
+			// A stream lists for itself, since its reader may be slow.
+			s.stream.restart(s.interruptedAt(), nil)
+			s.listed.Store(true)
+			s.Current()
+		default:
+			waiting[s.namespace], l.missed[s] = append(waiting[s.namespace], s), nil
+		}
+	}
+	if len(waiting) == 0 {
+		return true
+	}
+	r.listing = l
+	together := f.scope == "" && listTogether(len(waiting), len(l.missed), len(all))
+	go recovery.Run(ctx, func() {
+		defer close(l.results)
+		if together {
+			f.listFor(ctx, l, "", slices.Concat(slices.Collect(maps.Values(waiting))...))
+			return
+		}
+		for namespace, subscribers := range waiting {
+			f.listFor(ctx, l, namespace, subscribers)
+		}
+	})
+	return true
+}
+
+// listTogether reports whether one list of the cluster is better than one of each waiting namespace.
+// It takes a good part of all subscribers, so that namespaces which are opened one after the other
+// cost only a few lists of the cluster.
+func listTogether(namespaces, waiting, all int) bool {
+	return namespaces > 8 && waiting >= all/8
+}
+
+// listFor makes one list of a namespace, or of the cluster, and sends a result for each view.
+func (f *feed) listFor(ctx context.Context, l *listing, scope string, subscribers []*subscriber) {
+	results, byNamespace, whole := make([]listResult, len(subscribers)), map[string][]*listResult{}, false
+	for i, s := range subscribers {
+		results[i] = listResult{subscriber: s, objects: map[string]Object{}}
+		if s.vet != nil {
+			results[i].err = s.vet(ctx)
+		}
+		if results[i].err == nil {
+			byNamespace[s.namespace], whole = append(byNamespace[s.namespace], &results[i]), whole || s.whole
+		}
+	}
+	var version string
+	var err error
+	if len(byNamespace) > 0 {
+		version, err = f.fill(ctx, scope, whole, byNamespace)
+	}
+	for _, result := range results {
+		if result.version = version; result.err == nil {
+			result.err = err
+		}
+		select {
+		case l.results <- result:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (f *feed) fill(ctx context.Context, scope string, whole bool, byNamespace map[string][]*listResult) (version string, err error) {
+	polledAt := time.Now().Format(time.RFC3339Nano)
+	return f.each(ctx, f.cluster.listing, scope, whole, func(object Object) error {
+		if !f.global && object.GetNamespace() == "" {
+			return NoSuchResource(f.groupResource()) // as a list in a namespace would answer
+		}
+		// Without a version, as in metrics.k8s.io, an object counts as changed at every poll.
+		if object.GetResourceVersion() == "" {
+			object.SetResourceVersion(polledAt)
+		}
+		for _, result := range byNamespace[f.keyOf(object)] {
+			if result.err == nil {
+				result.err = recovery.Call(ctx, func() (err error) {
+					result.objects[object.GetName()], err = result.subscriber.view.trim(object)
+					return err
+				})
+			}
+		}
+		return nil
+	})
+}
+
+// finish gives a view its list and the changes that came since. It reports whether the list succeeded.
+func (f *feed) finish(ctx context.Context, r *round, result listResult) bool {
+	s := result.subscriber
+	missed := r.listing.missed[s]
+	delete(r.listing.missed, s)
+	if result.err != nil {
+		if ctx.Err() == nil {
+			recovery.Run(ctx, func() { s.fail(f.explain(result.err, s.namespace), f.polled) })
+		}
+		return false
+	}
+	f.highest, f.heard = max(f.highest, number(result.version)), time.Now()
+	s.listed.Store(true)
+	recovery.Run(ctx, func() { s.view.replace(result.objects, number(result.version)) })
+	for _, c := range missed {
+		f.apply(ctx, s, c)
+	}
+	if s.listed.Load() {
+		s.Current()
+	}
+	return true
+}

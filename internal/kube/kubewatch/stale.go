@@ -1,0 +1,226 @@
+package kubewatch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// defaultStaleAfter is how long a watch may be interrupted before it is stale. An ordinary renewal takes far less.
+const defaultStaleAfter = 5 * time.Second
+
+// Stale is a watch that has been failing for more than a few seconds, and still holds its last objects.
+type Stale struct {
+	// Noun names one of its objects.
+	Noun string
+	// Since is when it was last known to be current.
+	Since time.Time
+}
+
+// Freshness knows whether one watch is stale. It runs on a timer of its own, so a request that hangs
+// counts like one that fails.
+type Freshness struct {
+	// StaleAfter must be set before the first call.
+	StaleAfter time.Duration
+
+	// stale is nil unless it is stale.
+	stale atomic.Pointer[time.Time]
+	users listeners
+
+	mu    sync.Mutex
+	since time.Time // zero unless it is interrupted
+	timer *time.Timer
+}
+
+// Interrupted says that changes after this time may be missed. Until Current, further calls do nothing.
+func (f *Freshness) Interrupted(at time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.timer != nil {
+		return
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(f.StaleAfter, func() {
+		f.mu.Lock()
+		still := f.timer == timer
+		if still {
+			f.stale.Store(&at)
+		}
+		f.mu.Unlock()
+		if still {
+			f.users.call()
+		}
+	})
+	f.since, f.timer = at, timer
+}
+
+// Current says that the watch has caught up.
+func (f *Freshness) Current() {
+	f.mu.Lock()
+	if f.timer != nil {
+		f.timer.Stop()
+	}
+	f.since, f.timer = time.Time{}, nil
+	was := f.stale.Swap(nil)
+	f.mu.Unlock()
+	if was != nil {
+		f.users.call()
+	}
+}
+
+func (f *Freshness) isInterrupted() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.timer != nil
+}
+
+// interruptedAt returns until when nothing was missed.
+func (f *Freshness) interruptedAt() time.Time {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.since.IsZero() {
+		return time.Now()
+	}
+	return f.since
+}
+
+// Dependencies are the watches that were opened under one context. Each counts until the context
+// that opened it ends. The zero value has none.
+type Dependencies struct {
+	users listeners
+
+	mu  sync.Mutex
+	all []*dependency // replaced, never changed
+}
+
+// dependency is a watch, or the Dependencies of something shared.
+type dependency struct {
+	watch  *Freshness
+	noun   string
+	shared *Dependencies
+}
+
+type dependenciesKey struct{}
+
+// Track returns a context under which every Open is noted.
+func Track(ctx context.Context) (context.Context, *Dependencies) {
+	d := &Dependencies{}
+	return context.WithValue(ctx, dependenciesKey{}, d), d
+}
+
+// Include notes under ctx the watches of another context, for a user that shares them.
+func Include(ctx context.Context, shared *Dependencies) {
+	depend(ctx, &dependency{shared: shared}, &shared.users)
+}
+
+// Add notes a watch that is not this package's own, for good.
+func (d *Dependencies) Add(watch *Freshness, noun string) {
+	d.add(&dependency{watch: watch, noun: noun}, &watch.users)
+}
+
+func (d *Dependencies) add(on *dependency, changes *listeners) (stopListening func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.all = append(slices.Clip(d.all), on)
+	return changes.add(d.users.call)
+}
+
+func depend(ctx context.Context, on *dependency, changes *listeners) {
+	d, _ := ctx.Value(dependenciesKey{}).(*Dependencies)
+	if d == nil || d == on.shared {
+		return
+	}
+	remove := d.add(on, changes)
+	context.AfterFunc(ctx, func() {
+		remove()
+		d.mu.Lock()
+		d.all = slices.DeleteFunc(slices.Clone(d.all), func(other *dependency) bool { return other == on })
+		d.mu.Unlock()
+		if len(on.appendStale(nil)) > 0 {
+			d.users.call()
+		}
+	})
+	if len(on.appendStale(nil)) > 0 {
+		go d.users.call() // The caller may hold a lock that a listener takes.
+	}
+}
+
+// Stale returns the watches that are stale now, by Noun. It is cheap, and does not block.
+func (d *Dependencies) Stale() []Stale {
+	stale := d.appendStale(nil)
+	slices.SortFunc(stale, func(a, b Stale) int {
+		if a.Noun == b.Noun {
+			return a.Since.Compare(b.Since)
+		}
+		return strings.Compare(a.Noun, b.Noun)
+	})
+	return slices.CompactFunc(stale, func(a, b Stale) bool { return a.Noun == b.Noun })
+}
+
+func (d *Dependencies) appendStale(stale []Stale) []Stale {
+	d.mu.Lock()
+	all := d.all
+	d.mu.Unlock()
+	for _, on := range all {
+		stale = on.appendStale(stale)
+	}
+	return stale
+}
+
+func (on *dependency) appendStale(stale []Stale) []Stale {
+	if on.shared != nil {
+		return on.shared.appendStale(stale)
+	}
+	if since := on.watch.stale.Load(); since != nil {
+		return append(stale, Stale{Noun: on.noun, Since: since.UTC()})
+	}
+	return stale
+}
+
+// OnChange calls changed, until ctx ends, after a watch has become stale or has recovered.
+func (d *Dependencies) OnChange(ctx context.Context, changed func()) {
+	context.AfterFunc(ctx, d.users.add(changed))
+}
+
+// listeners is a set of functions. Its zero value is empty.
+type listeners struct {
+	mu sync.Mutex
+	// Most sets have one member, which is kept without a map.
+	first *func()
+	rest  map[*func()]struct{}
+}
+
+func (l *listeners) add(listener func()) (remove func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.first == nil:
+		l.first = &listener
+	case l.rest == nil:
+		l.rest = map[*func()]struct{}{&listener: {}}
+	default:
+		l.rest[&listener] = struct{}{}
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if delete(l.rest, &listener); l.first == &listener {
+			l.first = nil
+		}
+	}
+}
+
+func (l *listeners) call() {
+	l.mu.Lock()
+	all := append(slices.Collect(maps.Keys(l.rest)), l.first)
+	l.mu.Unlock()
+	for _, listener := range all {
+		if listener != nil {
+			(*listener)()
+		}
+	}
+}

@@ -1,0 +1,243 @@
+package kubewatch
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	// maxBacklog bounds the bytes that wait for the reader of a stream. One that falls further behind
+	// gets a new list.
+	maxBacklog = 16 << 20
+	// objectOverhead is about what a decoded object takes besides its encoded size.
+	objectOverhead = 8 << 10
+)
+
+// UpdateType says what an Update reports.
+type UpdateType int
+
+// The types of Update.
+const (
+	// ListBegan is followed by a Put of every object that exists now, and then by ListEnded or Failed.
+	// It comes first, and again whenever changes may have been missed.
+	ListBegan UpdateType = iota
+	// Put is an object of a list, or a new version of one.
+	Put
+	// Deleted is the last version of an object.
+	Deleted
+	// ListEnded says that the list is complete. Every change after it follows, in order.
+	ListEnded
+	// Failed says that changes are being missed. It may repeat, and a new list follows on recovery.
+	Failed
+)
+
+// Update is one step of a stream.
+type Update struct {
+	Type UpdateType
+	// Object is set for Put and Deleted. It is shared, and must not be changed.
+	Object *unstructured.Unstructured
+	// Since is set for ListBegan and Failed. Nothing was missed until then. It is zero until a list has ended.
+	Since time.Time
+	// Err is set for Failed. It is a *failure.Error.
+	Err error
+}
+
+// Stream calls handle with every version of the whole objects of a resource in a namespace, until ctx ends.
+// It does not block. It shares the watch of the views, and keeps no objects. handle is called for one Update
+// at a time, and may block without delaying anyone else.
+func (c *Cluster) Stream(ctx context.Context, resource schema.GroupVersionResource, namespace string, handle func(Update)) {
+	r := &reader{api: c.newAPI(collectionOf(resource, namespace, "", "", true)), namespace: namespace, handle: handle, backoff: retry}
+	s := &subscriber{namespace: namespace, whole: true, stream: &stream{}}
+	s.stream.read = func() { r.read(ctx, s.stream) }
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.subscribe(ctx, r.api, s)
+	context.AfterFunc(ctx, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.unsubscribe(r.collection, s)
+	})
+}
+
+// Each visits the whole objects of a resource in a namespace once. Its error is a *failure.Error.
+func (c *Cluster) Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(*unstructured.Unstructured)) error {
+	_, err := c.newAPI(collectionOf(resource, namespace, "", "", true)).eachUnstructured(ctx, namespace, visit)
+	return err
+}
+
+func (a api) eachUnstructured(ctx context.Context, namespace string, visit func(*unstructured.Unstructured)) (version string, err error) {
+	version, err = a.each(ctx, a.cluster.streaming, namespace, true, func(object Object) error {
+		converted, err := a.toUnstructured(object)
+		if err == nil {
+			visit(converted)
+		}
+		return err
+	})
+	return version, a.explain(err, namespace)
+}
+
+// stream is the queue between a feed and one caller of Stream. There is one for each kind and namespace, so
+// it has a goroutine only while there is something to read.
+type stream struct {
+	read func()
+
+	mu    sync.Mutex
+	queue []queued
+	bytes int
+	// reading says that the goroutine runs, and woken that it must call read once more.
+	reading, woken bool
+}
+
+// wake has read called soon, and never twice at a time.
+func (s *stream) wake() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.woken = true; s.reading {
+		return
+	}
+	s.reading = true
+	go func() {
+		for s.takeWake() {
+			s.read()
+		}
+	}()
+}
+
+func (s *stream) takeWake() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reading, s.woken = s.woken, false
+	return s.reading
+}
+
+// queued is a change, or without an object a break in the changes.
+type queued struct {
+	change
+
+	bytes int
+	// at is when the change came, or until when nothing was missed.
+	at time.Time
+	// err is why the watch is not open. It is nil if it is, and a list can follow.
+	err error
+}
+
+func (s *stream) push(c change) {
+	next := queued{change: c, bytes: objectOverhead, at: time.Now()}
+	if typed, ok := c.object.(interface{ Size() int }); ok {
+		next.bytes += typed.Size()
+	}
+	s.add(next)
+}
+
+func (s *stream) restart(since time.Time, err error) {
+	s.add(queued{bytes: objectOverhead, at: since, err: err})
+}
+
+func (s *stream) add(next queued) {
+	defer s.wake()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bytes > maxBacklog {
+		// The list will show what is dropped here.
+		s.queue, s.bytes = []queued{{at: s.queue[0].at, err: next.err}}, 0
+	} else {
+		s.queue, s.bytes = append(s.queue, next), s.bytes+next.bytes
+	}
+}
+
+func (s *stream) pop() (next queued, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queue) == 0 {
+		s.queue = nil
+		return queued{}, false
+	}
+	next, s.queue[0], s.queue = s.queue[0], queued{}, s.queue[1:]
+	s.bytes -= next.bytes
+	return next, true
+}
+
+// reader turns a stream into Updates.
+type reader struct {
+	api
+
+	namespace string
+	handle    func(Update)
+
+	// complete says that nothing was missed since the list of this version. If not, since says until when.
+	complete bool
+	version  uint64
+	since    time.Time
+
+	// needsList says that a list is due, though after a failure not before retryAt.
+	needsList bool
+	retryAt   time.Time
+	backoff   wait.Backoff
+}
+
+// read returns when there is nothing to do for now.
+func (r *reader) read(ctx context.Context, s *stream) {
+	for ctx.Err() == nil {
+		next, ok := s.pop()
+		switch {
+		case ok && next.object != nil:
+			r.needsList = !r.pass(next) || r.needsList
+		case ok:
+			r.interrupt(next.at, next.err)
+			r.needsList, r.retryAt = next.err == nil, time.Time{}
+		case !r.needsList || time.Now().Before(r.retryAt):
+			return
+		case r.listAll(ctx):
+			r.needsList, r.backoff = false, retry
+		default:
+			pause := r.backoff.Step()
+			r.retryAt = time.Now().Add(pause)
+			time.AfterFunc(pause, s.wake)
+		}
+	}
+}
+
+// pass hands on a change that the last list did not show. It reports false if a new list is needed.
+func (r *reader) pass(next queued) bool {
+	if !r.complete || inList(next.object, r.version) {
+		return true
+	}
+	object, err := r.toUnstructured(next.object)
+	switch {
+	case err != nil:
+		r.interrupt(next.at, r.explain(err, r.namespace))
+	case next.deleted:
+		r.handle(Update{Type: Deleted, Object: object})
+	default:
+		r.handle(Update{Type: Put, Object: object})
+	}
+	return err == nil
+}
+
+func (r *reader) interrupt(at time.Time, err error) {
+	if r.complete {
+		r.complete, r.since = false, at.UTC()
+	}
+	if err != nil {
+		r.handle(Update{Type: Failed, Since: r.since, Err: err})
+	}
+}
+
+func (r *reader) listAll(ctx context.Context) bool {
+	r.handle(Update{Type: ListBegan, Since: r.since})
+	version, err := r.eachUnstructured(ctx, r.namespace, func(object *unstructured.Unstructured) { r.handle(Update{Type: Put, Object: object}) })
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		r.handle(Update{Type: Failed, Since: r.since, Err: err})
+	default:
+		r.complete, r.version = true, number(version)
+		r.handle(Update{Type: ListEnded})
+	}
+	return r.complete
+}

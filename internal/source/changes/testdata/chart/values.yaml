@@ -1,0 +1,2 @@
+pool: 20
+migrate: false

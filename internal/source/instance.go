@@ -1,0 +1,165 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
+	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
+)
+
+// Instance is a running source, with the steps that all content goes through before it is served.
+type Instance struct {
+	Source Source
+	Spec   Spec
+
+	watches    *kubewatch.Dependencies
+	newestLast bool
+}
+
+// Open builds a source, which works until ctx ends. Its error is a fault of the spec.
+func (k Kind) Open(ctx context.Context, spec Spec) (instance Instance, err error) {
+	ctx, instance.watches = kubewatch.Track(ctx)
+	if k.Secrets != nil {
+		spec.Secrets = k.Secrets.Open(ctx, spec.Namespace)
+	}
+	instance.Spec, instance.newestLast = spec, k.NewestLast
+	instance.Source, err = k.New(ctx, spec)
+	return instance, err
+}
+
+// Watch is the source's Watch in the zero Scope. It also reports a change to the Secret values that are
+// removed, and a watch that has become stale or has recovered.
+func (i *Instance) Watch(ctx context.Context, changed func()) {
+	if i.Spec.Secrets != nil {
+		i.Spec.Secrets.OnChange(ctx, changed)
+	}
+	i.watches.OnChange(ctx, changed)
+	i.Source.Watch(ctx, Scope{}, changed)
+}
+
+// Stale returns a Gap if watches that the source depends on are failing.
+func (i *Instance) Stale() []report.Gap {
+	stale := i.watches.Stale()
+	if len(stale) == 0 {
+		return nil
+	}
+	gap := report.Gap{Reason: report.Stale, Since: stale[0].Since, Detail: "the API server is not answering mcpres's watches, so later changes are missing"}
+	var kinds []string
+	for _, watch := range stale {
+		if kinds = append(kinds, report.Plural(watch.Noun)); watch.Since.Before(gap.Since) {
+			gap.Since = watch.Since
+		}
+	}
+	gap.What = report.List(slices.Compact(kinds), 4)
+	return []report.Gap{gap}
+}
+
+// Finish turns what the source has read into what may be served: redacted, with its gaps named, rendered,
+// and within limit bytes. No source can skip it.
+func (i *Instance) Finish(ctx context.Context, content Content, limit int) (Content, error) {
+	spec, gaps := i.Spec, i.Stale()
+	if gaps != nil && content.State != "" {
+		content.State += "stale"
+	}
+	if spec.Secrets != nil {
+		// Asked after the read, so that it knows every Secret that is older than the content.
+		redaction, err := spec.Secrets.Redactor(ctx, spec.Redactor, content.Quoted...)
+		if err != nil {
+			return Content{}, err
+		}
+		if spec.Redactor = redaction.Redactor; redaction.Note != "" && !content.says(redaction.Note) {
+			gaps = append(gaps, report.Gap{Reason: report.NotChecked, What: "Secret values", Detail: redaction.Note})
+		}
+	}
+	switch {
+	case content.Report != nil:
+		return finishReport(content, spec.Redactor.OnlyKnown(), gaps, limit)
+	case content.Redacted:
+		content = i.finishText(content, spec.Redactor.OnlyKnown(), gaps, limit)
+	default:
+		if content.MIMEType == "" {
+			content.MIMEType = cmp.Or(spec.MimeType, TypeOf(content.Name, content.Data))
+		}
+		var err error
+		if content, err = spec.RedactedContext(ctx, content); err != nil {
+			return Content{}, err
+		}
+		content.Gaps = slices.Concat(content.Gaps, gaps)
+	}
+	if len(content.Data) > limit {
+		return Content{}, failure.TooLarge(int64(len(content.Data)), limit)
+	}
+	return content, nil
+}
+
+// says reports whether the source has passed a note on by itself.
+func (c Content) says(note string) bool {
+	gaps := c.Gaps
+	if c.Report != nil {
+		gaps = c.Report.Coverage.Gaps
+	}
+	return c.Redacted && strings.Contains(c.Data, note) ||
+		slices.ContainsFunc(gaps, func(gap report.Gap) bool { return gap.Detail == note })
+}
+
+// finishReport renders a Report. Its source has redacted it, and known is the second line of defence.
+func finishReport(content Content, known *redact.Redactor, gaps []report.Gap, limit int) (Content, error) {
+	whole := *content.Report
+	whole.Coverage.Gaps = slices.Concat(gaps, whole.Coverage.Gaps)
+	room := fit.Room{Bytes: limit, Lines: limit}
+	fitted := whole.Fit(room)
+	encoded, err := json.Marshal(fitted)
+	if err != nil {
+		return Content{}, err
+	}
+	if cleaned, count := known.Document(string(encoded), JSON); count > 0 {
+		var redacted report.Report
+		if err := json.Unmarshal([]byte(cleaned), &redacted); err != nil {
+			return Content{}, failure.Errorf(failure.ReasonRefused, "the result cannot be served, because a Secret's value is a part of its structure")
+		}
+		fitted, content.Redactions = redacted.Fit(room), content.Redactions+count
+	}
+	content.Report, content.Data, content.MIMEType = &fitted, fitted.Text(), Text
+	content.Truncated = content.Truncated || fitted.Coverage.Omitted > 0
+	if len(content.Data) > limit {
+		return Content{}, failure.TooLarge(int64(len(content.Data)), limit)
+	}
+	return content, nil
+}
+
+// finishText is for text that a source has composed from parts that it redacted. The gaps go into plain
+// text where there is room, since a client may show nothing else.
+func (i *Instance) finishText(content Content, known *redact.Redactor, gaps []report.Gap, limit int) Content {
+	fitted := len(content.Data) <= limit
+	data, count := known.Document(content.Data, content.MIMEType)
+	content.Data, content.Redactions = data, content.Redactions+count
+	content.State, _ = known.Text(content.State)
+	// A placeholder may be longer than the value that it replaces.
+	if content.MIMEType == Text && fitted && len(data) > limit {
+		content.Data, content.Truncated = fit.Shorten(data, limit), true
+	}
+	for _, gap := range gaps {
+		line := gap.Text()
+		if i.newestLast {
+			line = NotePrefix + strings.TrimSuffix(line, "\n") + "]\n"
+		}
+		switch {
+		case content.MIMEType != Text || len(content.Data)+len(line) > limit:
+			content.Gaps = append(slices.Clip(content.Gaps), gap)
+			continue
+		case i.newestLast: // At the end it would pass for a line of the log.
+			content.Data, content.NoteLines = line+content.Data, content.NoteLines+1
+		default:
+			content.Data += line
+		}
+		content.GapsInData = append(slices.Clip(content.GapsInData), gap)
+	}
+	return content
+}
