@@ -167,7 +167,7 @@ Checked 14 workloads in 3 namespaces (bank, calm, shop).
 	if got := afterNow(t, r.succeeds("find_problems", nil)); got != want {
 		t.Errorf("got\n%s", got)
 	}
-	if got := afterNow(t, r.succeeds("find_problems", object{"namespace": " Calm\r\n"})); got != "No problems.\nChecked 9 workloads in 1 namespace (calm).\n" {
+	if got := afterNow(t, r.succeeds("find_problems", object{"namespace": " Calm\r\n"})); got != "No problems.\nChecked 9 workloads in namespace calm.\n" {
 		t.Errorf("got\n%s", got)
 	}
 	lacks(t, r.succeeds("find_problems", object{"namespace": "down"}), "No problems")

@@ -116,7 +116,7 @@ func (c Coverage) idleNote() string {
 	return " (" + strings.Join(counts, ", ") + ")"
 }
 
-// checkedLine returns a line such as "Checked 8 workloads, 3 Services in 1 namespace (shop).".
+// checkedLine returns a line such as "Checked 8 workloads, 3 Services in namespace shop.".
 func (c Coverage) checkedLine() string {
 	var counts, parts []string
 	for _, noun := range slices.Sorted(maps.Keys(c.Checked)) {
@@ -129,13 +129,16 @@ func (c Coverage) checkedLine() string {
 	if counts != nil {
 		parts = append(parts, strings.Join(counts, ", "))
 	}
-	if n := len(c.Namespaces); n > 0 {
-		if counts != nil {
-			parts = append(parts, "in")
-		}
-		if parts = append(parts, Count(n, "namespace")); n <= maxNamed {
-			parts = append(parts, "("+strings.Join(c.Namespaces, ", ")+")")
-		}
+	if len(c.Namespaces) > 0 && counts != nil {
+		parts = append(parts, "in")
+	}
+	switch n := len(c.Namespaces); {
+	case n == 1:
+		parts = append(parts, "namespace "+c.Namespaces[0])
+	case n > maxNamed:
+		parts = append(parts, Count(n, "namespace"))
+	case n > 1:
+		parts = append(parts, Count(n, "namespace"), "("+strings.Join(c.Namespaces, ", ")+")")
 	}
 	switch {
 	case c.Platform && len(c.Namespaces) > 0:

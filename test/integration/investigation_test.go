@@ -46,7 +46,7 @@ func TestTheToolsOfAnInvestigationShowOnlyWhatTheCallerMayRead(t *testing.T) {
 	problems := awaitTool(t, c, "find_problems", nil, "OOMKilled")
 	contains(t, problems, "Cluster: prod. Now: ", "Critical: ["+ns.Name+"] ", "\nChecked ")
 	lacks(t, problems, "["+calm.Name+"]")
-	contains(t, awaitTool(t, c, "find_problems", args{"namespace": calm.Name}, "No problems."), "1 namespace ("+calm.Name+")")
+	contains(t, awaitTool(t, c, "find_problems", args{"namespace": calm.Name}, "No problems."), "in namespace "+calm.Name+".")
 	found := awaitTool(t, c, "search_resources", args{"query": "OOM"}, "problems://"+ns.Name+":")
 	contains(t, found, "fraud", "Left out: 1 workload view,")
 	lacks(t, found, "HTTP or SQL")
@@ -57,7 +57,7 @@ func TestTheToolsOfAnInvestigationShowOnlyWhatTheCallerMayRead(t *testing.T) {
 		size++
 		ns.ConfigMap("settings", "POOL_SIZE", strconv.Itoa(size))
 		text := succeeds(t, c, "list_changes", args{"namespace": ns.Name, "name": "settings", "since": "1h"})
-		if !regexp.MustCompile(`(?s)\n\S+Z:?\s+ConfigMap settings.*POOL_SIZE.* -> .*\nChecked 1 namespace`).MatchString(text) {
+		if !regexp.MustCompile(`(?s)\n\S+Z:?\s+ConfigMap settings.*POOL_SIZE.* -> .*\nChecked namespace `).MatchString(text) {
 			return fmt.Errorf("no change in %s", text)
 		}
 		return nil
