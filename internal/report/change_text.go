@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 )
 
@@ -142,9 +143,7 @@ func (c Change) OpenAt(at time.Time) Problem {
 		state = "On and off around"
 	}
 	span := fmt.Sprintf("%s %s: began %s%s, %s", state, Time(at), Time(c.Time), c.uncertainty(), p.outcome())
-	for _, text := range append([]string{span}, p.Evidence...) {
-		problem.Evidence = append(problem.Evidence, Evidence{Text: text})
-	}
+	problem.Evidence = xslices.Map(append([]string{span}, p.Evidence...), func(text string) Evidence { return Evidence{Text: text} })
 	return problem
 }
 

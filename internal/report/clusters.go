@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -123,14 +125,7 @@ func MergeResults(results ...Result) Result {
 	var logs []Logs
 	for _, r := range results {
 		merged.Clusters, merged.Gaps = append(merged.Clusters, r.Clusters...), append(merged.Gaps, r.Gaps...)
-		for _, note := range r.Notes {
-			if !slices.Contains(merged.Notes, note) {
-				merged.Notes = append(merged.Notes, note)
-			}
-		}
-		if r.Now.After(merged.Now) {
-			merged.Now = r.Now
-		}
+		merged.Notes, merged.Now = xslices.AppendNew(merged.Notes, r.Notes...), times.Latest(merged.Now, r.Now)
 		switch {
 		case r.Report != nil:
 			reports = append(reports, *r.Report)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -13,35 +14,38 @@ func (r Report) Fit(room fit.Room) Report {
 	if len(r.Metrics) > 0 {
 		return r.fitWithMetrics(room)
 	}
-	var slots []slot
 	label := r.labeler()
-	for _, p := range r.Problems {
-		slots = append(slots, slot{p.Object, p.Text(label(p.Object))})
-	}
+	slots := xslices.Map(r.Problems, func(p Problem) slot { return slot{p.Object, p.Text(label(p.Object))} })
 	for _, c := range r.Changes {
 		// In CompactText, the time may get a line of its own.
 		slots = append(slots, slot{c.Object, Time(c.Time) + "\n" + c.Text(label(c.Object))})
 	}
 	return share(room, slots, Report.Text, func(shown []bool) Report {
-		if !slices.Contains(shown, false) {
+		kept, omitted := r, map[string]int{}
+		_, left := split(slots, shown)
+		if len(left) == 0 {
 			return r
 		}
-		kept, omitted := r, map[string]int{}
-		kept.Problems, kept.Changes = nil, nil
-		for i, s := range slots {
-			switch {
-			case !shown[i]:
-				kept.Coverage.Omitted++
-				omitted[cmp.Or(s.object.place(), "the cluster")]++
-			case i < len(r.Problems):
-				kept.Problems = append(kept.Problems, r.Problems[i])
-			default:
-				kept.Changes = append(kept.Changes, r.Changes[i-len(r.Problems)])
-			}
+		for _, s := range left {
+			omitted[cmp.Or(s.object.place(), "the cluster")]++
 		}
-		kept.Coverage.OmittedIn = addCounts(omitted, r.Coverage.omittedByPlace())
+		kept.Problems, _ = split(r.Problems, shown)
+		kept.Changes, _ = split(r.Changes, shown[len(r.Problems):])
+		kept.Coverage.Omitted, kept.Coverage.OmittedIn = r.Coverage.Omitted+len(left), addCounts(omitted, r.Coverage.omittedByPlace())
 		return kept
 	})
+}
+
+// split returns the entries that are shown, and those that are left out.
+func split[T any](entries []T, shown []bool) (kept, left []T) {
+	for i, entry := range entries {
+		if shown[i] {
+			kept = append(kept, entry)
+		} else {
+			left = append(left, entry)
+		}
+	}
+	return kept, left
 }
 
 // slot is an entry that wants room. Its object says whose turn it takes.

@@ -1,11 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -29,10 +30,10 @@ func GapsText(gaps []Gap) string { return gapLines(gaps, Stale, Unreadable, Inco
 func gapLines(gaps []Gap, reasons ...GapReason) string {
 	var out strings.Builder
 	for _, reason := range reasons {
-		ofReason := slices.DeleteFunc(slices.Clone(gaps), func(g Gap) bool { return g.Reason != reason })
+		ofReason := xslices.Filter(gaps, func(g Gap) bool { return g.Reason == reason })
 		end := out.Len() + gapLineBytes
 		var rest []Gap
-		for _, alike := range groupBy(ofReason, func(g Gap) string { return g.Detail }) {
+		for _, alike := range xslices.GroupBy(ofReason, func(g Gap) string { return g.Detail }) {
 			if out.Len() < end {
 				out.WriteString(gapLine(alike, alike[0].Detail))
 			} else {
@@ -48,29 +49,17 @@ func gapLines(gaps []Gap, reasons ...GapReason) string {
 
 // gapLine returns a line such as "Not checked: logs; Nodes, Secrets in shop (detail).".
 func gapLine(gaps []Gap, detail string) string {
-	type missing struct{ what, where string }
-	var all []missing
-	for _, same := range groupBy(gaps, func(g Gap) string { return g.What }) {
-		all = append(all, missing{same[0].What, where(same)})
-	}
 	var phrases []string
-	for _, together := range groupBy(all, func(m missing) string { return m.where }) {
-		var names []string
-		for _, m := range together {
-			names = append(names, m.what)
-		}
-		phrases = append(phrases, List(names, maxListed)+together[0].where)
+	for _, together := range xslices.GroupBy(xslices.GroupBy(gaps, func(g Gap) string { return g.What }), where) {
+		names := xslices.Map(together, func(same []Gap) string { return same[0].What })
+		phrases = append(phrases, List(names, maxListed)+where(together[0]))
 	}
 	if more := len(phrases) - maxNamed; more > 0 {
 		phrases = append(phrases[:maxNamed], "and "+Count(more, "more gap"))
 	}
 
 	line := gapLabels[gaps[0].Reason]
-	var since time.Time
-	for _, g := range gaps {
-		since = earlier(since, g.Since)
-	}
-	if !since.IsZero() {
+	if since := earliestSince(gaps); !since.IsZero() {
 		line += " since " + Time(since)
 	}
 	line += ": " + fit.Shorten(strings.Join(phrases, "; "), gapLineBytes/2)
@@ -95,23 +84,6 @@ func where(gaps []Gap) string {
 
 func isURI(text string) bool { return strings.Contains(text, "://") && !strings.Contains(text, " ") }
 
-// earlier takes a zero time as unknown.
-func earlier(a, b time.Time) time.Time {
-	if !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return cmp.Or(a, b)
-}
-
-// groupBy returns the items that have the same key, in the order in which the keys first occur.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
+func earliestSince(gaps []Gap) time.Time {
+	return times.Earliest(xslices.Map(gaps, func(g Gap) time.Time { return g.Since })...)
 }

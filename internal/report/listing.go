@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -62,10 +63,7 @@ func (l Listing) text() string {
 }
 
 func (l Listing) fit(room fit.Room) Listing {
-	slots := make([]slot, len(l.Entries))
-	for i, e := range l.Entries {
-		slots[i] = slot{Object{Cluster: e.Cluster}, e.String()}
-	}
+	slots := xslices.Map(l.Entries, func(e Entry) slot { return slot{Object{Cluster: e.Cluster}, e.String()} })
 	return share(room, slots, Listing.text, func(shown []bool) Listing {
 		kept, last := Listing{Filtered: l.Filtered, Cursors: map[string]string{}}, map[string]string{}
 		maps.Copy(kept.Cursors, l.Cursors)

@@ -43,8 +43,6 @@ type LogGroup struct {
 	// ID is the same for the same records in any log.
 	ID    string   `json:"id"`
 	Level LogLevel `json:"level"`
-	// Inferred says that the records state no level, so that Level rests on their words.
-	Inferred bool `json:"inferred,omitempty"`
 	// Status is the HTTP status, if the records have one.
 	Status int `json:"status,omitempty"`
 	// Example is the first record.
@@ -180,4 +178,18 @@ func (d LogDigest) Omitted() (records, errors int) {
 		}
 	}
 	return records, errors
+}
+
+// UpTo returns the record without its lines of a higher rank, which it counts as skipped.
+func (r LogRecord) UpTo(rank int) LogRecord {
+	var kept []LogLine
+	for _, line := range r.Lines {
+		if line.Rank <= rank {
+			kept = append(kept, line)
+		} else {
+			kept[len(kept)-1].Skipped += 1 + line.Skipped
+		}
+	}
+	r.Lines = kept
+	return r
 }

@@ -154,26 +154,14 @@ func (r LogRecord) fit(width, extra int) LogRecord {
 			lines[i].Text, lines[i].Match = fit.Around(line.Text, line.Match, size), 0
 		}
 	}
-	r.Fields = fitFields(r.Fields, width-len(lines[0].Text))
-	upTo := func(rank int) LogRecord {
-		r := r
-		r.Lines = nil
-		for _, line := range lines {
-			if line.Rank <= rank {
-				r.Lines = append(r.Lines, line)
-			} else {
-				r.Lines[len(r.Lines)-1].Skipped += 1 + line.Skipped
-			}
-		}
-		return r
-	}
-	room := len(upTo(0).text()) + extra
+	r.Lines, r.Fields = lines, fitFields(r.Fields, width-len(lines[0].Text))
+	room := len(r.UpTo(0).text()) + extra
 	for rank := slices.MaxFunc(lines, func(a, b LogLine) int { return cmp.Compare(a.Rank, b.Rank) }).Rank; rank > 0; rank-- {
-		if shorter := upTo(rank); len(shorter.text()) <= room {
+		if shorter := r.UpTo(rank); len(shorter.text()) <= room {
 			return shorter
 		}
 	}
-	return upTo(0)
+	return r.UpTo(0)
 }
 
 // fitFields cuts fields at a space, and drops them where there is hardly any room.
@@ -195,14 +183,14 @@ func (s LogSearch) Fit(limit int) LogSearch {
 	for i, r := range s.Records {
 		s.Records[i].LogRecord = r.fit(min(max(limit/4, minWidth), maxWidth), min(limit/4, maxTrace))
 	}
-	total, listed := s.counts()
+	total, listed := s.total(), len(s.matches())
 	repeats := slices.ContainsFunc(s.Digest.Groups, func(g LogGroup) bool { return g.Count > maxRepeats })
 	if listed == total && (!repeats || total <= 2*maxRepeats) && len(s.Text()) <= limit {
 		return s
 	}
 	s.Digest = s.Digest.Fit(limit * 2 / 3)
 	// Newest by time, so that with context each log keeps its place.
-	byTime := slices.DeleteFunc(slices.Clone(s.Records), func(r LogMatch) bool { return r.Context })
+	byTime := s.matches()
 	slices.SortStableFunc(byTime, func(a, b LogMatch) int { return b.Time.Compare(a.Time) })
 	for n := min(maxRepeats, len(byTime), total-1); n > 0; n-- {
 		fewer := s

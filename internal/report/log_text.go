@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -106,12 +107,8 @@ func (s logStyle) end(log Log) string {
 	if len(log.End) == 0 {
 		return ""
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "End of %s, %s:\n", log.Name, log.Ending)
-	for _, g := range log.End {
-		text.WriteString(s.group(g, log.Name))
-	}
-	return text.String()
+	groups := xslices.Map(log.End, func(g LogGroup) string { return s.group(g, log.Name) })
+	return fmt.Sprintf("End of %s, %s:\n%s", log.Name, log.Ending, strings.Join(groups, ""))
 }
 
 // group writes when, how often and where a group occurred, and its example. under is the log whose
@@ -215,7 +212,7 @@ func (r LogRecord) Message(size int) string {
 
 // Text renders the search. With context, ">" marks a match and "--" a gap.
 func (s LogSearch) Text() string {
-	total, listed := s.counts()
+	total, listed := s.total(), len(s.matches())
 	switch {
 	case len(s.Digest.Logs) == 0:
 		return "Nothing was searched.\n"
@@ -231,21 +228,20 @@ func (s LogSearch) Text() string {
 	return text
 }
 
-// counts returns how many records match, and how many of those are in Records.
-func (s LogSearch) counts() (total, listed int) {
-	for _, log := range s.Digest.Logs {
-		total += log.Records
-	}
-	for _, r := range s.Records {
-		if !r.Context {
-			listed++
-		}
-	}
-	return total, listed
+// total returns how many records match.
+func (s LogSearch) total() int {
+	return xslices.Sum(s.Digest.Logs, func(log Log) int { return log.Records })
 }
 
+// matches returns the Records without their context.
+func (s LogSearch) matches() []LogMatch {
+	return xslices.Filter(s.Records, func(r LogMatch) bool { return !r.Context })
+}
+
+func (s LogSearch) hasContext() bool { return len(s.matches()) < len(s.Records) }
+
 func (s LogSearch) list() string {
-	style, marked := s.Digest.style(), slices.ContainsFunc(s.Records, func(r LogMatch) bool { return r.Context })
+	style, marked := s.Digest.style(), s.hasContext()
 	var out strings.Builder
 	for i, r := range s.Records {
 		if style.logs > 1 && (i == 0 || r.Log != s.Records[i-1].Log) {

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 // sameStart is how far apart the time spans of merged reports may begin and still count as one span.
@@ -25,7 +28,7 @@ func Merge(reports ...Report) Report {
 	}
 	merged.Problems = union(problems, func(p Problem) string { return p.Text(p.Object.place()) })
 	merged.Changes = union(changes, func(c Change) string { return Time(c.Time) + c.Text(c.Object.place()) })
-	slices.SortStableFunc(merged.Problems, func(a, b Problem) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+	SortProblems(merged.Problems)
 	slices.SortStableFunc(merged.Changes, func(a, b Change) int { return b.Time.Compare(a.Time) })
 	merged.Coverage = mergeCoverage(coverages)
 	return merged
@@ -50,7 +53,7 @@ func mergeCoverage(all []Coverage) Coverage {
 	var gaps []Gap
 	since, latest := commonStart(all)
 	merged.Since, merged.Selector = since, commonSelector(all)
-	for _, same := range groupBy(all, func(c Coverage) string { return strings.Join(c.Namespaces, " ") }) {
+	for _, same := range xslices.GroupBy(all, func(c Coverage) string { return strings.Join(c.Namespaces, " ") }) {
 		// Reports of the same namespace may overlap, so their sum could claim more than was checked.
 		checked, idle := map[string]int{}, map[string]int{}
 		whole := slices.ContainsFunc(same, func(c Coverage) bool { return c.Selector == "" })
@@ -83,25 +86,15 @@ func mergeCoverage(all []Coverage) Coverage {
 
 // commonStart returns the start of the span that the longest of the reports cover, and the latest start of any.
 func commonStart(all []Coverage) (since, latest time.Time) {
-	var first time.Time
-	for _, c := range all {
-		first = earlier(first, c.Since)
-	}
-	for _, c := range all {
-		if c.Since.After(since) && c.Since.Sub(first) <= sameStart {
-			since = c.Since
-		}
-		if c.Since.After(latest) {
-			latest = c.Since
-		}
-	}
-	return since, latest
+	starts := xslices.Map(all, func(c Coverage) time.Time { return c.Since })
+	first := times.Earliest(starts...)
+	return times.Latest(xslices.Filter(starts, func(t time.Time) bool { return t.Sub(first) <= sameStart })...), times.Latest(starts...)
 }
 
 // commonSelector returns the selector that confined every check, if there is one.
 func commonSelector(all []Coverage) string {
-	checked := slices.DeleteFunc(slices.Clone(all), func(c Coverage) bool { return len(c.Namespaces) == 0 })
-	if len(groupBy(checked, func(c Coverage) string { return c.Selector })) != 1 {
+	checked := xslices.Filter(all, func(c Coverage) bool { return len(c.Namespaces) > 0 })
+	if len(xslices.GroupBy(checked, func(c Coverage) string { return c.Selector })) != 1 {
 		return ""
 	}
 	return checked[0].Selector
@@ -141,13 +134,12 @@ func placed(gaps []Gap, namespaces []string) (all []Gap) {
 
 // foldGaps drops repeats, and makes one gap without a Place of a gap that all the namespaces have.
 func foldGaps(gaps []Gap, namespaces []string) (folded []Gap) {
-	for _, same := range groupBy(gaps, func(g Gap) Gap { return Gap{Reason: g.Reason, What: g.What, Detail: g.Detail} }) {
+	for _, same := range xslices.GroupBy(gaps, func(g Gap) Gap { return Gap{Reason: g.Reason, What: g.What, Detail: g.Detail} }) {
 		slices.SortStableFunc(same, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Place, b.Place), a.Since.Compare(b.Since)) })
 		same = slices.CompactFunc(same, func(a, b Gap) bool { return a.Place == b.Place })
 		if slices.EqualFunc(same, namespaces, func(g Gap, namespace string) bool { return g.Place == namespace }) {
-			first := slices.MinFunc(same, func(a, b Gap) int { return a.Since.Compare(b.Since) })
-			first.Place, same = "", same[:0]
-			same = append(same, first)
+			same[0].Place, same[0].Since = "", earliestSince(same)
+			same = same[:1]
 		}
 		folded = append(folded, same...)
 	}

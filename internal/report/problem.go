@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -34,16 +35,11 @@ const (
 )
 
 // Rank is higher for a worse severity, and 0 for none.
-func (s Severity) Rank() int {
-	switch s {
-	case Critical:
-		return 3
-	case Warning:
-		return 2
-	case Notice:
-		return 1
-	}
-	return 0
+func (s Severity) Rank() int { return slices.Index([]Severity{Notice, Warning, Critical}, s) + 1 }
+
+// SortProblems puts the worst first, and otherwise keeps their order.
+func SortProblems(problems []Problem) {
+	slices.SortStableFunc(problems, func(a, b Problem) int { return b.Severity.Rank() - a.Severity.Rank() })
 }
 
 // Evidence is one fact behind a problem.

@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"slices"
+
+	"github.com/mcpres/mcpres/internal/base/times"
 )
 
 // LogsNotChecked is the Gap of a Report that is based on the objects alone.
@@ -17,17 +19,17 @@ func MergeSymptoms(problems, symptoms []Report) Report {
 			problems[i].Coverage.Gaps = slices.DeleteFunc(slices.Clone(r.Coverage.Gaps), func(g Gap) bool { return g == LogsNotChecked })
 		}
 	}
-	merged, ofObjects := Merge(slices.Concat(problems, symptoms)...), Merge(problems...).Problems
-	var ofLogs []Problem
+	merged := Merge(slices.Concat(problems, symptoms)...)
+	merged.Problems = Merge(problems...).Problems
+	ofObjects := len(merged.Problems)
 	for _, symptom := range Merge(symptoms...).Problems {
-		if i := slices.IndexFunc(ofObjects, func(p Problem) bool { return p.Object == symptom.Object }); i >= 0 {
-			ofObjects[i] = ofObjects[i].with(symptom)
+		if i := slices.IndexFunc(merged.Problems[:ofObjects], func(p Problem) bool { return p.Object == symptom.Object }); i >= 0 {
+			merged.Problems[i] = merged.Problems[i].with(symptom)
 		} else {
-			ofLogs = append(ofLogs, symptom)
+			merged.Problems = append(merged.Problems, symptom)
 		}
 	}
-	merged.Problems = slices.Concat(ofObjects, ofLogs)
-	slices.SortStableFunc(merged.Problems, func(a, b Problem) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+	SortProblems(merged.Problems)
 	return merged
 }
 
@@ -42,6 +44,6 @@ func (p Problem) with(other Problem) Problem {
 		p, other = other, p
 	}
 	p.Evidence = slices.Concat(p.Evidence, other.AsEvidence("it ", 0))
-	p.Since, p.Next = earlier(p.Since, other.Since), cmp.Or(p.Next, other.Next)
+	p.Since, p.Next = times.Earliest(p.Since, other.Since), cmp.Or(p.Next, other.Next)
 	return p
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,13 +81,7 @@ func (r Report) omittedLine() string {
 	}
 	line := "Left out to fit: " + Count(c.Omitted, "more "+strings.TrimSuffix(string(r.Subject.entries()), "s"))
 	if len(c.Namespaces) > 1 && len(c.OmittedIn) > 0 {
-		places := slices.SortedFunc(maps.Keys(c.OmittedIn), func(a, b string) int {
-			return cmp.Or(cmp.Compare(c.OmittedIn[b], c.OmittedIn[a]), cmp.Compare(a, b))
-		})
-		for i, place := range places {
-			places[i] = fmt.Sprintf("%d in %s", c.OmittedIn[place], place)
-		}
-		line += " (" + List(places, maxNamed) + ")"
+		line += " (" + listCounts(c.OmittedIn, "%d in %s", maxNamed) + ")"
 	}
 	return line + ".\n"
 }
@@ -106,14 +99,10 @@ func (r Report) nextLine() string {
 }
 
 func (c Coverage) idleNote() string {
-	var counts []string
-	for _, why := range slices.Sorted(maps.Keys(c.Idle)) {
-		counts = append(counts, fmt.Sprintf("%d %s", c.Idle[why], why))
-	}
-	if counts == nil {
+	if len(c.Idle) == 0 {
 		return ""
 	}
-	return " (" + strings.Join(counts, ", ") + ")"
+	return " (" + listCounts(c.Idle, "%d %s", maxListed) + ")"
 }
 
 // checkedLine returns a line such as "Checked 8 workloads, 3 Services in namespace shop.".

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -24,49 +26,42 @@ type Logs struct {
 
 // MergeLogs joins the answers to one query, which are about different logs. It does not change them.
 func MergeLogs(all ...Logs) Logs {
-	all = slices.DeleteFunc(slices.Clone(all), func(l Logs) bool { return len(l.Digest.Logs) == 0 })
+	all = xslices.Filter(all, func(l Logs) bool { return len(l.Digest.Logs) > 0 })
 	if len(all) == 1 {
 		return all[0]
 	}
 	merged := Logs{LogSearch: LogSearch{Digest: LogDigest{Logs: []Log{}}}}
-	var groups []LogGroup
-	var turns []int
+	var turns [][]LogGroup
 	for _, l := range all {
 		merged.Searched, merged.Records = l.Searched, append(merged.Records, l.Records...)
-		merged.Digest.Logs, groups = append(merged.Digest.Logs, l.Digest.Logs...), append(groups, l.Digest.Groups...)
-		for turn := range l.Digest.Groups {
-			turns = append(turns, turn)
+		merged.Digest.Logs = append(merged.Digest.Logs, l.Digest.Logs...)
+		// Each answer has its groups in the order in which they deserve room, so the answers take turns.
+		for turn, g := range l.Digest.Groups {
+			if turn == len(turns) {
+				turns = append(turns, nil)
+			}
+			turns[turn] = append(turns[turn], g)
 		}
 	}
-	// Each answer has its groups in the order in which they deserve room, so the answers take turns.
-	order := make([]int, len(groups))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return turns[a] - turns[b] })
-	for _, same := range groupBy(order, func(i int) string { return groups[i].ID }) {
-		g := groups[same[0]]
-		g.Counts = nil // Each answer has its own steps.
-		for _, i := range same[1:] {
-			g.absorb(groups[i])
-		}
-		merged.Digest.Groups = append(merged.Digest.Groups, g)
-	}
-	if !slices.ContainsFunc(merged.Records, func(r LogMatch) bool { return r.Context }) {
+	merged.Digest.Groups = xslices.Map(xslices.GroupBy(slices.Concat(turns...), func(g LogGroup) string { return g.ID }), joinGroups)
+	if !merged.hasContext() {
 		slices.SortStableFunc(merged.Records, func(a, b LogMatch) int { return a.Time.Compare(b.Time) })
 	}
 	return merged
 }
 
-// absorb adds the same records of other logs, and drops what cannot be told of both together.
-func (g *LogGroup) absorb(other LogGroup) {
-	g.Count, g.Logs, g.Varies = g.Count+other.Count, slices.Concat(g.Logs, other.Logs), g.Varies || other.Varies
-	if g.First = earlier(g.First, other.First); other.Last.After(g.Last) {
-		g.Last = other.Last
+// joinGroups adds up the same records of several answers, and drops what cannot be told of all together.
+func joinGroups(same []LogGroup) LogGroup {
+	g := same[0]
+	g.Counts = nil // Each answer has its own steps.
+	for _, other := range same[1:] {
+		g.Count, g.Logs, g.Varies = g.Count+other.Count, slices.Concat(g.Logs, other.Logs), g.Varies || other.Varies
+		g.First, g.Last, g.Durations = times.Earliest(g.First, other.First), times.Latest(g.Last, other.Last), nil
+		if g.Trend != other.Trend {
+			g.Trend, g.Rose = "", time.Time{}
+		}
 	}
-	if g.Durations = nil; g.Trend != other.Trend {
-		g.Trend, g.Rose = "", time.Time{}
-	}
+	return g
 }
 
 // Text renders what was read, and then the digest or the matches.
@@ -77,9 +72,7 @@ func (l Logs) Text() string {
 	var lines int
 	var first, last time.Time
 	for _, log := range l.Digest.Logs {
-		if lines, first = lines+log.Lines, earlier(first, log.First); log.Last.After(last) {
-			last = log.Last
-		}
+		lines, first, last = lines+log.Lines, times.Earliest(first, log.First), times.Latest(last, log.Last)
 	}
 	text := "Read " + Count(lines, "line") + " of " + Count(len(l.Digest.Logs), "log")
 	if len(l.Digest.Logs) == 1 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -47,13 +48,13 @@ func (t *Table) Add(row Row) {
 
 // MergeTables joins the tables of each resource. Of two rows for one object it keeps the fuller.
 func MergeTables(tables Tables) (merged Tables) {
-	for _, same := range groupBy(tables, func(t Table) string { return t.Resource }) {
+	for _, same := range xslices.GroupBy(tables, func(t Table) string { return t.Resource }) {
 		joined := Table{Kind: same[0].Kind, Resource: same[0].Resource, Rows: []Row{}}
 		var rows []Row
 		// The widest table sets the order of the columns.
 		slices.SortStableFunc(same, func(a, b Table) int { return len(b.Columns) - len(a.Columns) })
 		for _, t := range same {
-			joined.Columns = union([][]string{joined.Columns, t.Columns}, func(name string) string { return name })
+			joined.Columns = xslices.AppendNew(joined.Columns, t.Columns...)
 			rows, joined.Omitted, joined.Statuses = append(rows, t.Rows...), joined.Omitted+t.Omitted, addCounts(joined.Statuses, t.Statuses)
 		}
 		slices.SortStableFunc(rows, func(a, b Row) int {
@@ -74,11 +75,7 @@ func MergeTables(tables Tables) (merged Tables) {
 
 // Summary returns a line such as "12 Pods: 10 Running, 2 Pending.".
 func (t Table) Summary() string {
-	statuses := slices.SortedFunc(maps.Keys(t.Statuses), func(a, b string) int { return cmp.Or(t.Statuses[b]-t.Statuses[a], cmp.Compare(a, b)) })
-	for i, status := range statuses {
-		statuses[i] = fmt.Sprintf("%d %s", t.Statuses[status], status)
-	}
-	return strings.TrimSuffix(Count(len(t.Rows)+t.Omitted, t.Kind)+": "+List(statuses, maxListed), ": ") + ".\n"
+	return strings.TrimSuffix(Count(len(t.Rows)+t.Omitted, t.Kind)+": "+listCounts(t.Statuses, "%d %s", maxListed), ": ") + ".\n"
 }
 
 // Lines returns the heading and the rows, aligned. The cluster and the namespace come first if withPlace is set.
@@ -129,11 +126,8 @@ func (tables Tables) text() string {
 	return out.String()
 }
 
-func (tables Tables) fit(room fit.Room) (fitted Tables) {
-	for _, t := range tables {
-		fitted = append(fitted, t.fit(room.Part(len(tables))))
-	}
-	return fitted
+func (tables Tables) fit(room fit.Room) Tables {
+	return xslices.Map(tables, func(t Table) Table { return t.fit(room.Part(len(tables))) })
 }
 
 func (t Table) fit(room fit.Room) Table {
@@ -144,16 +138,10 @@ func (t Table) fit(room fit.Room) Table {
 		slots[i] = slot{row.Object, lines[i+1]}
 	}
 	return share(room, slots, func(t Table) string { return Tables{t}.text() }, func(shown []bool) Table {
-		kept := t
-		kept.Rows = []Row{}
-		for i, row := range t.Rows {
-			if shown[i] {
-				kept.Rows = append(kept.Rows, row)
-			} else {
-				kept.Omitted++
-			}
-		}
-		return kept
+		fitted := t
+		kept, left := split(t.Rows, shown)
+		fitted.Rows, fitted.Omitted = append([]Row{}, kept...), t.Omitted+len(left)
+		return fitted
 	})
 }
 

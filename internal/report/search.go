@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
@@ -43,6 +44,9 @@ func (m Match) String() string {
 	return text
 }
 
+// count returns how many matching lines it stands for.
+func (m Match) count() int { return 1 + m.More }
+
 // SkipReason says why a resource was not searched.
 type SkipReason string
 
@@ -67,10 +71,9 @@ var skipTexts = map[SkipReason]struct{ noun, format string }{
 
 func (s Search) text() string {
 	var out strings.Builder
-	found := s.Omitted
+	found := s.Omitted + xslices.Sum(s.Matches, Match.count)
 	for _, m := range s.Matches {
 		out.WriteString(m.String())
-		found += 1 + m.More
 	}
 	fmt.Fprintf(&out, "%s in %s searched.", Count(found, "matching line"), Count(s.Searched, "resource"))
 	if s.Omitted > 0 {
@@ -88,20 +91,11 @@ func (s Search) text() string {
 }
 
 func (s Search) fit(room fit.Room) Search {
-	slots := make([]slot, len(s.Matches))
-	for i, m := range s.Matches {
-		slots[i] = slot{Object{Cluster: m.Cluster}, m.String()}
-	}
+	slots := xslices.Map(s.Matches, func(m Match) slot { return slot{Object{Cluster: m.Cluster}, m.String()} })
 	return share(room, slots, Search.text, func(shown []bool) Search {
-		kept := s
-		kept.Matches = nil
-		for i, m := range s.Matches {
-			if shown[i] {
-				kept.Matches = append(kept.Matches, m)
-			} else {
-				kept.Omitted += 1 + m.More
-			}
-		}
-		return kept
+		fitted := s
+		kept, left := split(s.Matches, shown)
+		fitted.Matches, fitted.Omitted = kept, s.Omitted+xslices.Sum(left, Match.count)
+		return fitted
 	})
 }

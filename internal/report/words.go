@@ -1,9 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 // Time writes a time as every answer does.
@@ -36,4 +41,10 @@ func List(items []string, most int) string {
 		return strings.Join(items, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+}
+
+// listCounts returns a list such as "10 Running, 2 Pending", the largest first. format takes a count and its key.
+func listCounts(counts map[string]int, format string, most int) string {
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	return List(xslices.Map(keys, func(key string) string { return fmt.Sprintf(format, counts[key], key) }), most)
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -19,15 +21,12 @@ func Digest(logs []Summary, now time.Time) report.LogDigest {
 	from := now
 	for _, s := range logs {
 		if m.logs = append(m.logs, s.log); s.log.Lines > 0 {
-			from, m.to = slices.MinFunc([]time.Time{from, s.log.First}, time.Time.Compare), slices.MaxFunc([]time.Time{m.to, s.log.Last}, time.Time.Compare)
+			from, m.to = times.Earliest(from, s.log.First), times.Latest(m.to, s.log.Last)
 		}
 	}
 	m.axis = newAxis(from, m.to)
 
-	var ranked []rankedGroup
-	for _, g := range m.groups {
-		ranked = append(ranked, rankedGroup{LogGroup: m.describe(g), of: g})
-	}
+	ranked := xslices.Map(m.groups, func(g *group) rankedGroup { return rankedGroup{LogGroup: m.describe(g), of: g} })
 	digest := report.LogDigest{Logs: m.logs, Groups: rank(ranked), Start: m.axis.time(0), StepSeconds: 1 << m.axis.scale}
 	for i, s := range logs {
 		end := m.end(s)
@@ -78,7 +77,7 @@ type merger struct {
 
 func (m *merger) describe(g *group) report.LogGroup {
 	d := report.LogGroup{
-		ID: strconv.FormatUint(uint64(g.id(g.varying)), 36), Level: g.level, Inferred: !g.stated, Status: g.status,
+		ID: strconv.FormatUint(uint64(g.id(g.varying)), 36), Level: g.level, Status: g.status,
 		Example: g.example, Varies: g.varying != 0, Count: g.count, First: g.first, Last: g.last, Counts: g.counts(m.axis), Durations: g.durations(),
 	}
 	// One slow replica hardly moves the median of all.
@@ -88,9 +87,7 @@ func (m *merger) describe(g *group) report.LogGroup {
 	// Only the logs that have the group count: another may reach further back, and says nothing about it.
 	from := g.first
 	for _, i := range g.logs {
-		if d.Logs = append(d.Logs, m.logs[i].Name); m.logs[i].First.Before(from) {
-			from = m.logs[i].First
-		}
+		d.Logs, from = append(d.Logs, m.logs[i].Name), times.Earliest(from, m.logs[i].First)
 	}
 	if d.Trend, d.Rose = g.trend(from, m.to, m.axis); d.Trend != "" && g.first.Sub(from) > g.quiet() {
 		d.Before = g.before
@@ -186,9 +183,9 @@ func rank(groups []rankedGroup) []report.LogGroup {
 	origins, shown := map[hash]bool{}, map[time.Time]bool{}
 	for i, g := range groups {
 		if g.of.origin != 0 && origins[g.of.origin] {
-			g.Example.Lines = withoutFrames(g.Example.Lines)
+			g.Example = g.Example.UpTo(0)
 		}
-		g.Before = slices.DeleteFunc(slices.Clone(g.Before), func(r report.LogRecord) bool { return shown[r.Time] })
+		g.Before = xslices.Filter(g.Before, func(r report.LogRecord) bool { return !shown[r.Time] })
 		for _, r := range g.Before {
 			shown[r.Time] = true
 		}
@@ -216,15 +213,4 @@ func tierOf(g *rankedGroup, place int, reasonIsShown bool) tier {
 		return troubled
 	}
 	return ordinary
-}
-
-func withoutFrames(lines []report.LogLine) (kept []report.LogLine) {
-	for _, line := range lines {
-		if line.Rank == 0 {
-			kept = append(kept, line)
-		} else {
-			kept[len(kept)-1].Skipped += 1 + line.Skipped
-		}
-	}
-	return kept
 }

@@ -116,7 +116,7 @@ func durationUnit(key string) (unit float64, ok bool) {
 			return units[suffix], true
 		}
 	}
-	return 0, hasAnySuffix(name, []string{"dur", "duration", "latency", "elapsed", "took"})
+	return 0, slices.ContainsFunc([]string{"dur", "duration", "latency", "elapsed", "took"}, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
 }
 
 // split reads the fields of a JSON or logfmt line, and reports whether it is one.
@@ -294,19 +294,5 @@ func isID(key, value string) bool {
 }
 
 func containsAny(text string, parts []string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasAnySuffix(text string, suffixes []string) bool {
-	for _, suffix := range suffixes {
-		if strings.HasSuffix(text, suffix) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

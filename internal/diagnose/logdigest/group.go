@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -55,10 +56,10 @@ type group struct {
 	shape
 	series
 
-	varying         mask
-	stated, trouble bool
-	reason, origin  hash
-	example         report.LogRecord
+	varying        mask
+	trouble        bool
+	reason, origin hash
+	example        report.LogRecord
 	// unusual becomes before at the end of a scan.
 	unusual []unusualRecord
 	before  []report.LogRecord
@@ -72,7 +73,7 @@ type group struct {
 
 func newGroup(f facts, example report.LogRecord) *group {
 	f.words = slices.Clone(f.words)
-	return &group{shape: f.shape, stated: f.stated, trouble: f.trouble, reason: f.reason, origin: f.origin, example: example}
+	return &group{shape: f.shape, trouble: f.trouble, reason: f.reason, origin: f.origin, example: example}
 }
 
 func (g *group) current() *group {
@@ -88,12 +89,7 @@ func (g *group) absorb(other *group) {
 	if other.first.Before(g.first) {
 		g.example, g.unusual, g.before, logs = other.example, other.unusual, other.before, slices.Concat(other.logs, g.logs)
 	}
-	g.logs = nil
-	for _, log := range logs {
-		if !slices.Contains(g.logs, log) {
-			g.logs = append(g.logs, log)
-		}
-	}
+	g.logs = xslices.AppendNew(nil, logs...)
 	g.merge(&other.series)
 	g.shifted = cmp.Or(g.shifted, other.shifted)
 	other.into, other.unusual = g, nil
@@ -136,8 +132,8 @@ func (t *table) put(g *group) {
 		return
 	}
 	t.groups, t.byID[id] = append(t.groups, g), g
-	if masks := t.masks[g.class()]; g.varying != 0 && !slices.Contains(masks, g.varying) {
-		t.masks[g.class()] = append(masks, g.varying)
+	if g.varying != 0 {
+		t.masks[g.class()] = xslices.AppendNew(t.masks[g.class()], g.varying)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -87,12 +89,7 @@ func NewScanner(log Log) *Scanner {
 // Add reads the next line.
 func (s *Scanner) Add(line Line) {
 	log := &s.summary.log
-	if log.Lines++; log.Lines == 1 || line.At.Before(log.First) {
-		log.First = line.At
-	}
-	if line.At.After(log.Last) {
-		log.Last = line.At
-	}
+	log.Lines, log.First, log.Last = log.Lines+1, times.Earliest(log.First, line.At), times.Latest(log.Last, line.At)
 	s.joiner.add(line)
 }
 
@@ -122,7 +119,7 @@ func (s *Scanner) addRecord(r record) {
 	if isNew {
 		g = newGroup(facts, s.parser.example(r, false))
 		if facts.level >= report.LevelError {
-			g.unusual = slices.DeleteFunc(slices.Clone(s.unusual), func(u unusualRecord) bool { return r.At.Sub(u.example.Time) > beforeSpan })
+			g.unusual = xslices.Filter(s.unusual, func(u unusualRecord) bool { return r.At.Sub(u.example.Time) <= beforeSpan })
 		}
 	}
 	if g.add(r.At, facts.duration); isNew {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -65,9 +66,8 @@ func (m *matchList) keep(r record, context bool) {
 	m.found, m.gap = append(m.found, foundRecord{r, context, m.gap}), false
 }
 
-func (m *matchList) records(p *parser, log string) (records []report.LogMatch) {
-	for _, f := range m.found[max(len(m.found)-maxFound, 0):] {
-		records = append(records, report.LogMatch{LogRecord: p.example(f.record, true), Log: log, Context: f.context, AfterGap: f.afterGap})
-	}
-	return records
+func (m *matchList) records(p *parser, log string) []report.LogMatch {
+	return xslices.Map(m.found[max(len(m.found)-maxFound, 0):], func(f foundRecord) report.LogMatch {
+		return report.LogMatch{LogRecord: p.example(f.record, true), Log: log, Context: f.context, AfterGap: f.afterGap}
+	})
 }

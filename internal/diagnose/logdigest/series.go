@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -108,12 +109,7 @@ func (s *series) raiseFloor(floor int) {
 }
 
 func (s *series) merge(other *series) {
-	if other.first.Before(s.first) {
-		s.first = other.first
-	}
-	if other.last.After(s.last) {
-		s.last = other.last
-	}
+	s.first, s.last = times.Earliest(s.first, other.first), times.Latest(s.last, other.last)
 	s.count, s.pause = s.count+other.count, max(s.pause, other.pause)
 	s.rescale(max(s.scale, other.scale))
 	for _, step := range other.steps {
