@@ -26,7 +26,6 @@ import (
 	"github.com/mcpres/mcpres/internal/access/auth"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/metrics"
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
 	"github.com/mcpres/mcpres/internal/notify"
 	"github.com/mcpres/mcpres/internal/report/fit"
 	"github.com/mcpres/mcpres/internal/resource/registry"
@@ -58,11 +57,11 @@ type replica struct {
 
 var defaultLimits = access.Limits{Rate: 1e6, Requests: 100, Sessions: 100, Streams: 100, Subscriptions: 100}
 
-func startReplica(t testing.TB, adjust ...func(*replica, *serverconfig.Options, *access.Limits)) *replica {
+func startReplica(t testing.TB, adjust ...func(*replica, *Options, *access.Limits)) *replica {
 	t.Helper()
 	r := &replica{t: t, metrics: metrics.New(), tag: "here"}
 	log := slog.New(slog.DiscardHandler)
-	options, limits := serverconfig.Options{KeepAlive: time.Hour, Replicas: r, Metrics: r.metrics, Log: log}, defaultLimits
+	options, limits := Options{KeepAlive: time.Hour, Replicas: r, Metrics: r.metrics, Log: log}, defaultLimits
 	for _, apply := range adjust {
 		apply(r, &options, &limits)
 	}

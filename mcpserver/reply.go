@@ -10,7 +10,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/base/plainjson"
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
 	"github.com/mcpres/mcpres/internal/report/toolset"
 )
 
@@ -133,7 +132,7 @@ func (c *call) writeStatus(status int) {
 
 // extendWriteDeadline gives the client WriteTimeout to take what is written next.
 func extendWriteDeadline(w http.ResponseWriter) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(serverconfig.WriteTimeout)) // fails only on a closed connection
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(WriteTimeout)) // fails only on a closed connection
 }
 
 // clearWriteDeadline is for a response that may stay quiet. On HTTP/2, a deadline that passes resets the

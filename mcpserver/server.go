@@ -18,13 +18,12 @@ import (
 
 	"github.com/mcpres/mcpres/internal/access"
 	"github.com/mcpres/mcpres/internal/base/recovery"
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
 	"github.com/mcpres/mcpres/internal/report/toolset"
 	"github.com/mcpres/mcpres/mcpserver/internal/subscribe"
 )
 
 type handler struct {
-	serverconfig.Options
+	Options
 
 	gate     *access.Gate
 	hub      *subscribe.Hub
@@ -37,7 +36,7 @@ type handler struct {
 
 // New returns the handler of /mcp and of the OAuth metadata. When ctx ends, it ends its streams and
 // sessions in good order, and goes on answering other requests.
-func New(ctx context.Context, gate *access.Gate, options serverconfig.Options) http.Handler {
+func New(ctx context.Context, gate *access.Gate, options Options) http.Handler {
 	h := &handler{Options: options, gate: gate, hub: subscribe.NewHub(gate, options.Metrics), streams: ctx}
 	h.startMetrics()
 	h.sessions = newSessions(ctx, gate, h.hub, options.Replicas.Self())

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
 	"github.com/mcpres/mcpres/internal/report/toolset"
@@ -67,7 +66,7 @@ func TestDefinitionsAreSmallAndUsePeoplesWords(t *testing.T) {
 
 func TestTheClusterIsNamedInInstructionsPromptsAndResults(t *testing.T) {
 	name := strings.Repeat("p", 63)
-	r := startReplica(t, func(_ *replica, options *serverconfig.Options, _ *access.Limits) { options.ClusterName = name })
+	r := startReplica(t, func(_ *replica, options *Options, _ *access.Limits) { options.ClusterName = name })
 	r.serve(page, "hello")
 	instructions := toolset.Scope{Cluster: name}.Instructions()
 	contains(t, instructions[:250], "Kubernetes cluster "+name, "Call find_problems first.")

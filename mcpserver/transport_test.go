@@ -13,7 +13,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/access"
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
 )
 
 const page = "text://shop/page"
@@ -100,7 +99,7 @@ func TestABatchIsAnsweredInTheVersionsThatHaveThem(t *testing.T) {
 
 func TestEachMessageOfABatchCountsAgainstTheRate(t *testing.T) {
 	// The burst is one request.
-	r := startReplica(t, func(_ *replica, _ *serverconfig.Options, limits *access.Limits) { limits.Rate = 0.001 })
+	r := startReplica(t, func(_ *replica, _ *Options, limits *access.Limits) { limits.Rate = 0.001 })
 	body := r.post(nil, `[{"jsonrpc":"2.0","id":1,"method":"ping"},{"jsonrpc":"2.0","id":2,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/x"}]`).text()
 	if got := summarize(t, body); got != "1:0 2:-32000" {
 		t.Errorf("got %s", body)
@@ -108,7 +107,7 @@ func TestEachMessageOfABatchCountsAgainstTheRate(t *testing.T) {
 }
 
 func TestARefusalHasACodeThatItsEraAllows(t *testing.T) {
-	r := startReplica(t, func(_ *replica, _ *serverconfig.Options, limits *access.Limits) { limits.Rate = 0.001 })
+	r := startReplica(t, func(_ *replica, _ *Options, limits *access.Limits) { limits.Rate = 0.001 })
 	r.post(request(modern, "tools/list", nil))
 	contains(t, r.post(request(modern, "tools/list", nil)).text(), `"code":-31000`)
 	contains(t, r.post(request(legacy, "tools/list", nil)).text(), `"code":-32000`)
@@ -194,7 +193,7 @@ func TestANotificationCancelsOnlyItsSessionsRequest(t *testing.T) {
 }
 
 func TestAWaitIsAStreamFromItsStart(t *testing.T) {
-	r := startReplica(t, func(_ *replica, options *serverconfig.Options, _ *access.Limits) {
+	r := startReplica(t, func(_ *replica, options *Options, _ *access.Limits) {
 		options.KeepAlive = 10 * time.Millisecond
 	})
 	source := r.serve(page, "first")
@@ -230,7 +229,7 @@ func TestAWaitIsAStreamFromItsStart(t *testing.T) {
 func TestASessionIsForwardedWithoutTheClientsHost(t *testing.T) {
 	const clientsHost = "mcpres.example.com"
 	for _, checkHost := range []bool{false, true} {
-		owner := startReplica(t, func(_ *replica, options *serverconfig.Options, _ *access.Limits) { options.CheckHost = checkHost })
+		owner := startReplica(t, func(_ *replica, options *Options, _ *access.Limits) { options.CheckHost = checkHost })
 		source := owner.serve(page, "first")
 		way := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			// A pod's address is not loopback, so a replica that checks Hosts would refuse it.
@@ -240,7 +239,7 @@ func TestASessionIsForwardedWithoutTheClientsHost(t *testing.T) {
 			owner.handler.ServeHTTP(w, r)
 		}))
 		t.Cleanup(way.Close)
-		other := startReplica(t, func(r *replica, options *serverconfig.Options, _ *access.Limits) {
+		other := startReplica(t, func(r *replica, options *Options, _ *access.Limits) {
 			r.tag, r.peer, options.CheckHost, options.AllowedHosts = "there", way.URL, checkHost, []string{clientsHost}
 		})
 
@@ -323,7 +322,7 @@ func (discardingWriter) SetWriteDeadline(time.Time) error { return nil }
 func BenchmarkRead(b *testing.B) {
 	for _, era := range []string{modern, legacy} {
 		b.Run(era, func(b *testing.B) {
-			r := startReplica(b, func(_ *replica, _ *serverconfig.Options, limits *access.Limits) { limits.Rate = 0 })
+			r := startReplica(b, func(_ *replica, _ *Options, limits *access.Limits) { limits.Rate = 0 })
 			r.serve(page, strings.Repeat("x", 1<<10))
 			header, body := request(era, "resources/read", object{"uri": page})
 			if era == legacy {

@@ -17,7 +17,6 @@ import (
 	"github.com/mcpres/mcpres/internal/access/auth"
 	"github.com/mcpres/mcpres/internal/access/optin"
 	"github.com/mcpres/mcpres/internal/base/metrics"
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
 	"github.com/mcpres/mcpres/internal/base/version"
 	"github.com/mcpres/mcpres/internal/diagnose/history"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
@@ -197,7 +196,7 @@ func (o *operator) newHandler(running, streams context.Context) (*http.ServeMux,
 	if err != nil {
 		return nil, err
 	}
-	mux.Handle("/", mcpserver.New(streams, gate, serverconfig.Options{
+	mux.Handle("/", mcpserver.New(streams, gate, mcpserver.Options{
 		AllowedOrigins: o.AllowedOrigins, CheckHost: o.Auth == authNone, AllowedHosts: o.AllowedHosts,
 		ClusterName: o.ClusterName, OAuth: o.oauth, KeepAlive: o.KeepAlive, Replicas: peers, Metrics: o.metrics, Log: o.log,
 	}))

@@ -20,11 +20,11 @@ import (
 	"github.com/mcpres/mcpres/internal/access"
 	"github.com/mcpres/mcpres/internal/access/auth"
 	"github.com/mcpres/mcpres/internal/access/login"
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
 	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
 	"github.com/mcpres/mcpres/internal/source/grant/egress"
 	"github.com/mcpres/mcpres/internal/source/grant/volume"
 	"github.com/mcpres/mcpres/internal/source/metrics/promclient"
+	"github.com/mcpres/mcpres/mcpserver"
 )
 
 const (
@@ -154,7 +154,7 @@ type settings struct {
 	Options
 
 	level slog.Level
-	oauth *serverconfig.OAuth
+	oauth *mcpserver.OAuth
 	// autoExpose is nil unless its flag is set.
 	autoExpose labels.Selector
 	// prometheus is nil unless a server is named.
@@ -246,7 +246,7 @@ func parseName(text string, into *types.NamespacedName) bool {
 	return len(validation.IsDNS1123Label(into.Namespace))+len(validation.IsDNS1123Subdomain(into.Name)) == 0
 }
 
-func (s settings) settleOAuth() (*serverconfig.OAuth, error) {
+func (s settings) settleOAuth() (*mcpserver.OAuth, error) {
 	if s.OIDC.Issuer == "" {
 		return nil, nil
 	}
@@ -260,7 +260,7 @@ func (s settings) settleOAuth() (*serverconfig.OAuth, error) {
 	if err != nil || public.Host == "" || public.Scheme != "https" && public.Scheme != "http" || public.Fragment != "" {
 		return nil, errors.New("--oidc-issuer-url needs --public-url, such as https://mcp.example.com/mcp")
 	}
-	return &serverconfig.OAuth{PublicURL: public, Issuer: s.OIDC.Issuer, Scopes: s.OIDCScopes}, nil
+	return &mcpserver.OAuth{PublicURL: public, Issuer: s.OIDC.Issuer, Scopes: s.OIDCScopes}, nil
 }
 
 func namespaces(flag string, typed []string) ([]string, error) {

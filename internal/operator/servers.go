@@ -14,7 +14,7 @@ import (
 	"golang.org/x/net/netutil"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 
-	"github.com/mcpres/mcpres/internal/base/serverconfig"
+	"github.com/mcpres/mcpres/mcpserver"
 )
 
 // drainTimeout bounds the wait for requests under way at shutdown.
@@ -59,7 +59,7 @@ func (o *operator) listen(running, stop context.Context, mcp *http.ServeMux) (se
 			// that a stream may stay quiet for ever.
 			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 			// On HTTP/2 a write's deadline only queues a reset, which a full socket never takes.
-			HTTP2:       &http.HTTP2Config{WriteByteTimeout: serverconfig.WriteTimeout},
+			HTTP2:       &http.HTTP2Config{WriteByteTimeout: mcpserver.WriteTimeout},
 			BaseContext: func(net.Listener) context.Context { return context.WithoutCancel(running) }, // for its logger
 			ErrorLog:    slog.NewLogLogger(o.log.Handler(), slog.LevelDebug),
 		}})

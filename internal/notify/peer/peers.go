@@ -37,7 +37,7 @@ type Options struct {
 	SystemRoots bool
 }
 
-// Peers are the other endpoints of the Service. They implement serverconfig.Replicas.
+// Peers are the other endpoints of the Service. They implement mcpserver.Replicas.
 type Peers struct {
 	self      string
 	slices    *kubewatch.Set[*discoveryv1.EndpointSlice] // nil without a Service

@@ -1,6 +1,4 @@
-// Package serverconfig holds the settings of the MCP endpoint. They stand apart from package mcpserver so
-// that they can change without breaking a public API.
-package serverconfig
+package mcpserver
 
 import (
 	"context"
