@@ -31,16 +31,17 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("finding the cluster (set --kubeconfig or KUBECONFIG): %w", err)
 			}
-			log, err := options.Logger()
+			settings, err := options.Settle()
 			if err != nil {
 				return err
 			}
+			log := settings.Logger()
 			ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			klog.SetSlogLogger(log)
 			if os.Getenv("GOGC") == "" {
 				go operator.PaceCollector(command.Context())
 			}
-			return operator.Run(command.Context(), config, options)
+			return operator.Run(command.Context(), config, settings)
 		},
 	}
 	command.Flags().StringVar(&rules.ExplicitPath, "kubeconfig", "", "Path of a kubeconfig (default: in-cluster, then KUBECONFIG and ~/.kube/config).")

@@ -119,7 +119,8 @@ func (d *demo) startOperator(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := d.logToFile(&options); err != nil {
+	settings, err := d.logToFile(options)
+	if err != nil {
 		return err
 	}
 
@@ -128,7 +129,7 @@ func (d *demo) startOperator(ctx context.Context) error {
 	d.operatorEnded = make(chan struct{})
 	go func() {
 		defer close(d.operatorEnded)
-		result = operator.Run(running, config, options)
+		result = operator.Run(running, config, settings)
 	}()
 	d.onStop(func() error {
 		stop()
@@ -138,22 +139,23 @@ func (d *demo) startOperator(ctx context.Context) error {
 	return d.await(ctx, func() error { return probe(ctx, "http://"+addresses[1]+"/readyz") })
 }
 
-// logToFile keeps the logs of the operator and its libraries off the screen.
-func (d *demo) logToFile(options *operator.Options) error {
+// logToFile returns settings that keep the logs of the operator and its libraries off the screen.
+func (d *demo) logToFile(options operator.Options) (operator.Settings, error) {
 	d.logPath = filepath.Join(d.dir, "operator.log")
 	file, err := os.Create(d.logPath)
 	if err != nil {
-		return err
+		return operator.Settings{}, err
 	}
 	d.onStop(file.Close)
 	options.Log = file
-	logger, err := options.Logger()
+	settings, err := options.Settle()
 	if err != nil {
-		return err
+		return operator.Settings{}, err
 	}
+	logger := settings.Logger()
 	ctrllog.SetLogger(logr.FromSlogHandler(logger.Handler()))
 	klog.SetSlogLogger(logger)
-	return nil
+	return settings, nil
 }
 
 // onStop adds a step to stop, which runs them in reverse.

@@ -129,24 +129,20 @@ func newLocalOperator(config *rest.Config, local LocalOptions) (*operator, error
 		return nil, err
 	}
 	options.Volumes, options.Egress, options.ClusterScoped = local.Volumes, local.Egress, local.ClusterScoped
-	options.Log = cmp.Or(local.Log, io.Discard)
-	s, err := options.settle()
+	options.Prometheus, options.Log = local.Prometheus, cmp.Or(local.Log, io.Discard)
+	config = rest.CopyConfig(config)
+	// --request-timeout would cut off every watch.
+	config.Timeout, config.UserAgent = 0, "mcpres/"+version.String()
+	s, err := options.settle(config)
 	if err != nil {
 		return nil, err
 	}
 	s.ClusterName = local.ClusterName
-	o := &operator{settings: s, log: s.logger(), metrics: metrics.New(), unreadableSecrets: secrets.OfferPatterns}
+	o := &operator{Settings: s, log: s.Logger(), metrics: metrics.New(), unreadableSecrets: secrets.OfferPatterns}
 	if local.PatternsOnly {
 		o.unreadableSecrets = secrets.UsePatterns
 	}
-
-	config = rest.CopyConfig(config)
-	// --request-timeout would cut off every watch.
-	config.Timeout, config.UserAgent = 0, "mcpres/"+version.String()
 	if o.cluster, err = kubewatch.New(config, o.CacheSize.Value()/2); err != nil {
-		return nil, err
-	}
-	if o.prometheus, err = promclient.New(local.Prometheus, config); err != nil {
 		return nil, err
 	}
 	o.cluster.HowToGrant = func(string) string {

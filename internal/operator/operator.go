@@ -32,7 +32,7 @@ import (
 
 // operator is one replica.
 type operator struct {
-	settings
+	Settings
 
 	log      *slog.Logger
 	metrics  *metrics.Metrics
@@ -77,26 +77,14 @@ func (o *operator) newHistory(running context.Context) *history.Manager {
 }
 
 // Logger returns the JSON logger that the options ask for.
-func (o Options) Logger() (*slog.Logger, error) {
-	s, err := o.settle()
-	if err != nil {
-		return nil, err
-	}
-	return s.logger(), nil
-}
-
-func (s settings) logger() *slog.Logger {
+func (s Settings) Logger() *slog.Logger {
 	return slog.New(slog.NewJSONHandler(s.Log, &slog.HandlerOptions{Level: s.level}))
 }
 
 // Run serves until stop ends, and then shuts down in the order that fails no request: it turns unready
 // and gives up the lease, goes on serving for the shutdown delay, ends the streams, and drains.
-func Run(stop context.Context, config *rest.Config, options Options) error {
-	s, err := options.settle()
-	if err != nil {
-		return err
-	}
-	o := &operator{settings: s, log: s.logger(), metrics: metrics.New()}
+func Run(stop context.Context, config *rest.Config, s Settings) (err error) {
+	o := &operator{Settings: s, log: s.Logger(), metrics: metrics.New()}
 	running, halt := context.WithCancel(logr.NewContext(context.WithoutCancel(stop), logr.FromSlogHandler(o.log.Handler())))
 	defer halt()
 	streams, endStreams := context.WithCancel(running)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
 
 	"github.com/mcpres/mcpres/internal/access"
 	"github.com/mcpres/mcpres/internal/access/auth"
@@ -149,8 +150,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.LogLevel, "log-level", "info", "debug, info or error. Audit lines are written at every level.")
 }
 
-// settings are what Options come to once checked.
-type settings struct {
+// Settings are what Options come to once checked.
+type Settings struct {
 	Options
 
 	level slog.Level
@@ -163,8 +164,12 @@ type settings struct {
 	peerService, selfServiceAccount, caConfigMap types.NamespacedName
 }
 
-func (o Options) settle() (s settings, err error) {
-	s = settings{Options: o}
+// Settle checks the options against each other, and builds what they name.
+func (o Options) Settle() (Settings, error) { return o.settle(nil) }
+
+// settle is Settle for a Prometheus that may be reached through this API server.
+func (o Options) settle(apiServer *rest.Config) (s Settings, err error) {
+	s = Settings{Options: o}
 	s.Auth = strings.ToLower(o.Auth)
 	s.AllowedOrigins, s.AllowedHosts, s.OIDCScopes = tidy(o.AllowedOrigins), tidy(o.AllowedHosts), tidy(o.OIDCScopes)
 	if s.Log == nil {
@@ -208,14 +213,14 @@ func (o Options) settle() (s settings, err error) {
 	if err := s.settleTeams(); err != nil {
 		return s, err
 	}
-	if s.prometheus, err = promclient.New(o.Prometheus, nil); err != nil {
+	if s.prometheus, err = promclient.New(o.Prometheus, apiServer); err != nil {
 		return s, err
 	}
 	s.oauth, err = s.settleOAuth()
 	return s, err
 }
 
-func (s *settings) settleTeams() (err error) {
+func (s *Settings) settleTeams() (err error) {
 	if selector := strings.TrimSpace(s.AutoExposeSelector); selector != "" {
 		if s.autoExpose, err = labels.Parse(selector); err != nil {
 			return fmt.Errorf("--auto-expose-selector: %w", err)
@@ -246,7 +251,7 @@ func parseName(text string, into *types.NamespacedName) bool {
 	return len(validation.IsDNS1123Label(into.Namespace))+len(validation.IsDNS1123Subdomain(into.Name)) == 0
 }
 
-func (s settings) settleOAuth() (*mcpserver.OAuth, error) {
+func (s Settings) settleOAuth() (*mcpserver.OAuth, error) {
 	if s.OIDC.Issuer == "" {
 		return nil, nil
 	}

@@ -34,8 +34,7 @@ func TestOperatorAcceptsTheChartsFlags(t *testing.T) {
 		}
 		options, err := operator.Parse(args...)
 		check(t, err)
-		// It checks the flags against each other.
-		_, err = options.Logger()
+		_, err = options.Settle()
 		check(t, err)
 		return options
 	}

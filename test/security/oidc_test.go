@@ -110,7 +110,7 @@ func TestOIDCFlagsThatWouldBeUnsafeAreRefused(t *testing.T) {
 	} {
 		options, err := operator.Parse(i.flags(flag)...)
 		harness.Check(t, err)
-		if _, err := options.Logger(); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := options.Settle(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want a word on %s", flag, err, want)
 		}
 	}

@@ -52,10 +52,12 @@ func Launch(t testing.TB, config *rest.Config, flags ...string) *Operator {
 	Check(t, err)
 	o := &Operator{}
 	options.Log = &o.log
+	settings, err := options.Settle()
+	Check(t, err)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- operator.Run(ctx, config, options) }()
+	go func() { ended <- operator.Run(ctx, config, settings) }()
 	o.Stop = sync.OnceFunc(func() {
 		cancel()
 		// A connection that a client opened and never used would hold the drain up for five seconds.
