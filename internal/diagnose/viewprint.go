@@ -24,6 +24,8 @@ type Parts struct {
 	Metrics []string
 	// Changes and Logs are redacted already, and within their shares of the limit.
 	Changes, Logs string
+	// LogNotes are the notes that Logs holds.
+	LogNotes []string
 	// Gaps are the parts that could not be read.
 	Gaps []report.Gap
 }
@@ -72,7 +74,7 @@ func (v *View) Text(parts Parts, limit int) (text string, truncated bool, _ Prin
 	}
 	p.state.WriteString(report.GapsText(v.gaps))
 	// The logs may have given the same note on redaction.
-	notes := slices.DeleteFunc(slices.Clone(p.gaps), func(gap report.Gap) bool { return strings.Contains(parts.Logs, gap.Detail) })
+	notes := slices.DeleteFunc(slices.Clone(p.gaps), func(gap report.Gap) bool { return slices.Contains(parts.LogNotes, gap.Detail) })
 	end := block("Changes, newest first:", parts.Changes) + block("Logs:", parts.Logs) +
 		p.counted(p.Base.Text(report.GapsText(slices.Concat(v.gaps, parts.Gaps, notes))))
 

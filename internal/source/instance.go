@@ -78,20 +78,21 @@ func (i *Instance) Finish(ctx context.Context, content Content, limit int) (Cont
 			gaps = append(gaps, report.Gap{Reason: report.NotChecked, What: "Secret values", Detail: redaction.Note})
 		}
 	}
+	var err error
 	switch {
 	case content.Report != nil:
-		return finishReport(content, spec.Redactor.OnlyKnown(), gaps, limit)
+		content, err = finishReport(content, spec.Redactor.OnlyKnown(), gaps, limit)
 	case content.Redacted:
 		content = i.finishText(content, spec.Redactor.OnlyKnown(), gaps, limit)
 	default:
 		if content.MIMEType == "" {
 			content.MIMEType = cmp.Or(spec.MimeType, TypeOf(content.Name, content.Data))
 		}
-		var err error
-		if content, err = spec.RedactedContext(ctx, content); err != nil {
-			return Content{}, err
-		}
+		content, err = spec.RedactedContext(ctx, content)
 		content.Gaps = slices.Concat(content.Gaps, gaps)
+	}
+	if err != nil {
+		return Content{}, err
 	}
 	if len(content.Data) > limit {
 		return Content{}, failure.TooLarge(int64(len(content.Data)), limit)
@@ -105,8 +106,7 @@ func (c Content) says(note string) bool {
 	if c.Report != nil {
 		gaps = c.Report.Coverage.Gaps
 	}
-	return c.Redacted && strings.Contains(c.Data, note) ||
-		slices.ContainsFunc(gaps, func(gap report.Gap) bool { return gap.Detail == note })
+	return slices.Contains(c.Notes, note) || slices.ContainsFunc(gaps, func(gap report.Gap) bool { return gap.Detail == note })
 }
 
 // finishReport renders a Report. Its source has redacted it, and known is the second line of defence.
@@ -128,9 +128,6 @@ func finishReport(content Content, known *redact.Redactor, gaps []report.Gap, li
 	}
 	content.Report, content.Data, content.MIMEType = &fitted, fitted.Text(), Text
 	content.Truncated = content.Truncated || fitted.Coverage.Omitted > 0
-	if len(content.Data) > limit {
-		return Content{}, failure.TooLarge(int64(len(content.Data)), limit)
-	}
 	return content, nil
 }
 

@@ -78,6 +78,8 @@ type Content struct {
 	// unless a Watch reports a change first. At zero, only concurrent reads share it.
 	MaxAge time.Duration
 
+	// Notes are those that the source wrote into Data, so that none is added a second time.
+	Notes []string
 	// NoteLines is how many lines at the start of a log are notes of mcpres. Each begins with NotePrefix.
 	NoteLines int
 	// Quoted are the watched objects that the content comes from. Every Secret that is older is then known.

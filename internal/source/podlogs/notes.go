@@ -157,7 +157,8 @@ func (n *notes) start(w window, f filter, now time.Time) {
 }
 
 // text writes a heading, if there is one, and the notes in about room bytes. The first line is always there.
-func (n *notes) text(heading string, room int) string {
+// It also returns the notes that it wrote.
+func (n *notes) text(heading string, room int) (text string, written []string) {
 	var out strings.Builder
 	if heading != "" {
 		out.WriteString(source.NotePrefix + heading + "]\n")
@@ -169,9 +170,10 @@ func (n *notes) text(heading string, room int) string {
 		line := source.NotePrefix + note.Detail + "]\n"
 		if out.Len() > 0 && out.Len()+len(line) > room {
 			n.truncated = true
-			return out.String() + source.NotePrefix + report.Count(len(n.list)-i, "more note") + " left out]\n"
+			return out.String() + source.NotePrefix + report.Count(len(n.list)-i, "more note") + " left out]\n", written
 		}
 		out.WriteString(line)
+		written = append(written, note.Detail)
 	}
-	return out.String()
+	return out.String(), written
 }

@@ -83,8 +83,9 @@ func TestARotationIsSuspected(t *testing.T) {
 	empty.stream.status.State.Running = &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(started)}
 	for age, want := range map[time.Duration]bool{time.Second: false, time.Hour: true} {
 		var n notes
-		if n.start(empty, filter{}, started.Add(age)); strings.Contains(n.text("", 1000), "just rotated") != want {
-			t.Errorf("an empty log after %v: %q", age, n.text("", 1000))
+		n.start(empty, filter{}, started.Add(age))
+		if text, _ := n.text("", 1000); strings.Contains(text, "just rotated") != want {
+			t.Errorf("an empty log after %v: %q", age, text)
 		}
 	}
 }

@@ -84,11 +84,11 @@ func (pg *page) shareBytes() {
 			wants[i] += pg.size(w.stream, w.lines[j])
 		}
 	}
-	if len(pg.head())+sum(wants) <= pg.limit {
+	if pg.headBytes()+sum(wants) <= pg.limit {
 		return
 	}
 	pg.scope, pg.notes.truncated = fmt.Sprintf("truncated to the newest %d bytes", pg.limit), true
-	for i, room := range pg.share(wants, pg.limit-len(pg.head())) {
+	for i, room := range pg.share(wants, pg.limit-pg.headBytes()) {
 		w := &pg.windows[i]
 		// A container's newest line is shortened rather than lost.
 		if last := len(w.lines) - 1; last >= 0 {
@@ -125,7 +125,12 @@ func (pg *page) lead(s stream, l line) (lead string) {
 	return lead
 }
 
-func (pg *page) head() string { return pg.notes.text(pg.scope, pg.limit/2) }
+func (pg *page) head() (text string, notes []string) { return pg.notes.text(pg.scope, pg.limit/2) }
+
+func (pg *page) headBytes() int {
+	text, _ := pg.head()
+	return len(text)
+}
 
 // content merges the lines by time. A stream's own order stands even where its timestamps step back,
 // as they do between stdout and stderr.
@@ -136,9 +141,9 @@ func (pg *page) content() source.Content {
 	}
 	var lines []dueLine
 	var out strings.Builder
-	head := pg.head()
+	head, notes := pg.head()
 	out.WriteString(head)
-	content := source.Content{MIMEType: source.Text, Redacted: true, Truncated: pg.notes.truncated}
+	content := source.Content{MIMEType: source.Text, Redacted: true, Notes: notes, Truncated: pg.notes.truncated}
 	// By name, so that lines of the same instant keep their order when a container's urgency changes.
 	for _, w := range slices.SortedStableFunc(slices.Values(pg.windows), func(a, b window) int { return cmp.Compare(a.stream.String(), b.stream.String()) }) {
 		var due time.Time

@@ -63,6 +63,9 @@ func TestALogThatMayHoldAnUnknownValueIsRedactedStrictly(t *testing.T) {
 	if logLines(content) != want || content.NoteLines != 1 || !strings.Contains(content.Data, "Secret db") {
 		t.Errorf("got:\n%s", content.Data)
 	}
+	if len(content.Notes) != 1 || !strings.HasPrefix(content.Data, source.NotePrefix+content.Notes[0]+"]\n") {
+		t.Errorf("the notes %q are not those of:\n%s", content.Notes, content.Data)
+	}
 }
 
 func TestEscapesAndOddBytesHideNoValue(t *testing.T) {

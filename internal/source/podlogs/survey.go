@@ -181,7 +181,7 @@ func (s *survey) coverage(logs []report.Log) string {
 func (s *survey) content(limit int) source.Content {
 	// Without grep, there are no records but the digest's.
 	found := logdigest.Search(s.summaries, cmp.Or(s.filter.newest, time.Now()))
-	text := s.notes.text(s.coverage(found.Digest.Logs), limit/3)
+	text, notes := s.notes.text(s.coverage(found.Digest.Logs), limit/3)
 	if s.grep == nil {
 		text += found.Digest.Fit(limit - len(text)).Text()
 	} else {
@@ -189,7 +189,7 @@ func (s *survey) content(limit int) source.Content {
 	}
 	text = fit.Cut(text, limit)
 	return source.Content{
-		Data: text, MIMEType: source.Text, Truncated: s.notes.truncated,
+		Data: text, Notes: notes, MIMEType: source.Text, Truncated: s.notes.truncated,
 		Redacted: true, Redactions: min(s.redactions, strings.Count(text, redact.Placeholder)),
 	}
 }

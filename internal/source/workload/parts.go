@@ -101,7 +101,7 @@ func (w *workload) fetchParts(ctx context.Context, view *diagnose.View) (parts d
 				request.Names = append(request.Names, key.Name)
 			}
 			digest, err := w.logs.Summarize(ctx, request)
-			parts.Logs, redactions = digest.Data, digest.Redactions
+			parts.Logs, parts.LogNotes, redactions = digest.Data, digest.Notes, digest.Redactions
 			return err
 		})
 	}

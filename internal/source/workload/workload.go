@@ -150,7 +150,7 @@ func (w *workload) Read(ctx context.Context, params source.Params) (source.Conte
 	}
 	text, truncated, printed := view.Text(parts, w.shared.Spec.Limit)
 	return source.Content{
-		Data: text, State: printed.State, MIMEType: source.Text, Quoted: view.Objects,
+		Data: text, Notes: parts.LogNotes, State: printed.State, MIMEType: source.Text, Quoted: view.Objects,
 		Redacted: true, Redactions: redactions + printed.Redactions, Truncated: truncated,
 	}, nil
 }
