@@ -125,7 +125,7 @@ func findingsOf(summaries []access.Listed, reports []report.Report, rest report.
 	for i, r := range reports {
 		namespace := summaries[i].Entry.Key.Namespace
 		signals[namespace] = max(signals[namespace], r.Coverage.Checked["metric"])
-		own := report.Report{Problems: slices.Clone(r.Problems), Coverage: report.Coverage{Gaps: slices.Clone(r.Coverage.Gaps)}}
+		own := report.Report{Problems: slices.Clone(r.Problems), Figures: r.Figures, Coverage: report.Coverage{Gaps: slices.Clone(r.Coverage.Gaps)}}
 		own.Problems = slices.DeleteFunc(own.Problems, func(p report.Problem) bool {
 			return slices.ContainsFunc(rest.Problems, func(known report.Problem) bool {
 				return known.Code == p.Code && known.Object == p.Object && known.Severity.Rank() >= p.Severity.Rank()

@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/resource/content"
 )
 
 const (
@@ -41,7 +42,11 @@ func (h *handler) waitTool(c *call, arguments waitArguments) (output, error) {
 	defer cancel()
 	defer context.AfterFunc(h.streams, cancel)()
 
-	last, changed, err := h.gate.WaitFor(ctx, c.caller, uri, strings.TrimSpace(arguments.Version), func() {
+	var before *report.Report
+	last, changed, err := h.gate.WaitFor(ctx, c.caller, uri, strings.TrimSpace(arguments.Version), func(first *content.Content) {
+		if first != nil {
+			before = first.Report
+		}
 		// From here on the gate counts it as a stream.
 		c.releaseRequest()
 		if seconds > 0 && !c.inBatch && acceptsStream(c.request.Header) {
@@ -52,6 +57,9 @@ func (h *handler) waitTool(c *call, arguments waitArguments) (output, error) {
 		return output{}, h.withSuggestions(c, uri, err)
 	}
 	wait := report.Wait{URI: uri, Version: last.Version, Changed: changed, Seconds: int(time.Since(c.began).Round(time.Second).Seconds())}
+	if changed {
+		wait.Problems = report.ProgressOf(before, last.Report)
+	}
 	return output{Result: report.Result{Wait: &wait, Gaps: gapsOf(last)}}, nil
 }
 

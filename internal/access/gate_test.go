@@ -15,6 +15,7 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
 	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/resource/content"
 	"github.com/mcpres/mcpres/internal/resource/registry"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/testing/gatetest"
@@ -75,7 +76,7 @@ func TestAHiddenURIIsRefusedLikeAnAbsentOne(t *testing.T) {
 				return err
 			},
 			"wait": func(uri string) error {
-				_, _, err := r.Gate.WaitFor(t.Context(), ada, uri, "", func() { t.Error("it waits") })
+				_, _, err := r.Gate.WaitFor(t.Context(), ada, uri, "", func(*content.Content) { t.Error("it waits") })
 				return err
 			},
 			"subscribe": func(uri string) error { return r.Gate.Resubscribe(t.Context(), ada, uri) },
@@ -222,7 +223,7 @@ func TestAWaitEndsWithAChangeOrItsDeadline(t *testing.T) {
 		wait := func(timeout time.Duration, waiting func()) (string, bool) {
 			ctx, cancel := context.WithTimeout(t.Context(), timeout)
 			defer cancel()
-			last, changed, err := r.Gate.WaitFor(ctx, r.Caller(admin), uri, "", waiting)
+			last, changed, err := r.Gate.WaitFor(ctx, r.Caller(admin), uri, "", func(*content.Content) { waiting() })
 			if err != nil {
 				t.Fatal(err)
 			}

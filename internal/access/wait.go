@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/internal/notify"
+	"github.com/mcpres/mcpres/internal/resource/content"
 )
 
 // WaitFor blocks until a URI's version differs from the one given, or from the present one for "". It
 // returns the content then, or with changed false when ctx or the caller's token ends. A source that is
 // missing from the start is waited for; one that goes missing is an error. It calls waiting once, before
-// it first blocks.
-func (g *Gate) WaitFor(ctx context.Context, caller Caller, rawURI, version string, waiting func()) (last Reading, changed bool, err error) {
+// it first blocks, with the content that it waits to change. That is nil if the source is missing.
+func (g *Gate) WaitFor(ctx context.Context, caller Caller, rawURI, version string, waiting func(*content.Content)) (last Reading, changed bool, err error) {
 	// A read that has begun continues past ctx's deadline, so that a wait of no time still reports the version.
 	// It does end if the caller hangs up.
 	readCtx, stopReads := context.WithCancel(context.WithoutCancel(ctx))
@@ -53,7 +54,7 @@ func (g *Gate) WaitFor(ctx context.Context, caller Caller, rawURI, version strin
 			return last, true, nil
 		}
 		if first {
-			waiting()
+			waiting(last.Content)
 		}
 		select {
 		case <-woken:

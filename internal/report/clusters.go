@@ -73,7 +73,7 @@ func (r *Result) SetCluster(name string) {
 			qualify(name, &r.Page.Lines[i].Link)
 		}
 	case r.Wait != nil:
-		qualify(name, &r.Wait.URI)
+		r.Wait.setCluster(name)
 	case r.Error != nil:
 		for i := range r.Error.Suggestions {
 			qualify(name, &r.Error.Suggestions[i])
@@ -92,6 +92,7 @@ func (r *Report) setCluster(name string) {
 	for i := range r.Metrics {
 		r.Metrics[i].Cluster = name
 	}
+	r.Figures.setCluster(name)
 	c := &r.Coverage
 	for i, namespace := range c.Namespaces {
 		c.Namespaces[i] = name + "/" + namespace

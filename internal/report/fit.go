@@ -11,7 +11,7 @@ import (
 // Fit returns the Report with as many entries as let its text fit the room. Coverage counts the rest.
 // Coverage itself is never cut, so the text is larger than a room that is too small for that alone.
 func (r Report) Fit(room fit.Room) Report {
-	if len(r.Metrics) > 0 {
+	if r.Figures = r.Figures.bounded(r.Problems); len(r.Metrics) > 0 {
 		return r.fitWithMetrics(room)
 	}
 	label := r.labeler()

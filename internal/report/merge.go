@@ -30,13 +30,13 @@ func Merge(reports ...Report) Report {
 	merged.Changes = union(changes, func(c Change) string { return Time(c.Time) + c.Text(c.Object.place()) })
 	SortProblems(merged.Problems)
 	slices.SortStableFunc(merged.Changes, func(a, b Change) int { return b.Time.Compare(a.Time) })
-	merged.Coverage = mergeCoverage(coverages)
+	merged.Coverage, merged.Figures = mergeCoverage(coverages), mergeFigures(reports)
 	return merged
 }
 
 // union joins the lists, without the entries that an earlier list has too, as happens where selectors overlap.
-func union[T any](lists [][]T, key func(T) string) (all []T) {
-	firstIn := map[string]int{}
+func union[T any, K comparable](lists [][]T, key func(T) K) (all []T) {
+	firstIn := map[K]int{}
 	for i, list := range lists {
 		for _, entry := range list {
 			k := key(entry)

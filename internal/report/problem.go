@@ -47,9 +47,22 @@ type Evidence struct {
 	Text string `json:"text"`
 	// Depth is 0 for a fact about the problem's object, and one more than that of the fact that it explains.
 	Depth int `json:"depth,omitempty"`
+	// Kind is set for the facts that say most about a cause.
+	Kind EvidenceKind `json:"kind,omitempty"`
 	// Dependency is set if the fact names something outside the problem's namespace.
 	Dependency *Dependency `json:"dependency,omitempty"`
 }
+
+// EvidenceKind says what a fact is.
+type EvidenceKind string
+
+// The kinds of Evidence.
+const (
+	// LogEvidence quotes what an application logged.
+	LogEvidence EvidenceKind = "log"
+	// ChangeEvidence is a change from around the time that the problem began.
+	ChangeEvidence EvidenceKind = "change"
+)
 
 // Dependency is something outside its namespace that a workload needs. A source reads one namespace, so only
 // a tool can follow it, with the caller's permissions.

@@ -44,7 +44,7 @@ func (r Report) text(compact bool) string {
 	for _, m := range r.Metrics {
 		out.WriteString(m.Text())
 	}
-	out.WriteString(r.omittedLine() + r.Coverage.checkedLine() + gapLines(r.Coverage.Gaps, NotChecked))
+	out.WriteString(r.omittedLine() + r.Coverage.CheckedText() + gapLines(r.Coverage.Gaps, NotChecked))
 	if empty {
 		out.WriteString(r.nextLine())
 	}
@@ -57,7 +57,7 @@ func (r Report) nothingFound() string {
 		return ""
 	case c.Complete():
 		return fmt.Sprintf("No %s.\n", r.Subject.entries())
-	case c.checkedLine() == "":
+	case c.CheckedText() == "":
 		return "Nothing was checked.\n"
 	}
 	return fmt.Sprintf("Found no %s, but some may have been missed.\n", r.Subject.entries())
@@ -105,8 +105,8 @@ func (c Coverage) idleNote() string {
 	return " (" + listCounts(c.Idle, "%d %s", maxListed) + ")"
 }
 
-// checkedLine returns a line such as "Checked 8 workloads, 3 Services in namespace shop.".
-func (c Coverage) checkedLine() string {
+// CheckedText returns a line such as "Checked 8 workloads, 3 Services in namespace shop.".
+func (c Coverage) CheckedText() string {
 	var counts, parts []string
 	for _, noun := range slices.Sorted(maps.Keys(c.Checked)) {
 		if count := Count(c.Checked[noun], noun); noun == "workload" {

@@ -14,6 +14,7 @@ type Report struct {
 	Changes  []Change  `json:"changes,omitempty"`
 	// Metrics has one entry for each namespace.
 	Metrics  []Metrics `json:"metrics,omitempty"`
+	Figures  Figures   `json:"figures,omitzero"`
 	Coverage Coverage  `json:"coverage"`
 	// Next is the URI or template to read when nothing was found.
 	Next string `json:"next,omitempty"`

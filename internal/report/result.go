@@ -37,6 +37,18 @@ type Wait struct {
 	Version string `json:"version"`
 	Changed bool   `json:"changed"`
 	Seconds int    `json:"seconds"`
+	// Problems is set if a resource that lists problems has changed.
+	Problems *Progress `json:"problems,omitempty"`
+}
+
+func (w *Wait) setCluster(name string) {
+	if qualify(name, &w.URI); w.Problems != nil {
+		for i := range w.Problems.Transitions {
+			p := &w.Problems.Transitions[i].Problem
+			p.Object.Cluster = name
+			qualify(name, &p.Next)
+		}
+	}
 }
 
 // Error is a failed call. Its message tells the model what would work.
@@ -77,6 +89,8 @@ func (r Result) Text() string {
 		text += r.Logs.Text()
 	case r.Page != nil:
 		text += r.Page.text()
+	case r.Wait != nil && r.Wait.Problems != nil:
+		text += fmt.Sprintf("%s changed: version %s.\n%sCall read_resource for the content.", r.Wait.URI, r.Wait.Version, r.Wait.Problems.Text())
 	case r.Wait != nil && r.Wait.Changed:
 		text += fmt.Sprintf("%s changed: version %s. Call read_resource for the content.", r.Wait.URI, r.Wait.Version)
 	case r.Wait != nil && len(r.Gaps) > 0:
@@ -137,6 +151,9 @@ func (r Result) Fit() Result {
 		r.Logs = new(r.Logs.fit(room))
 	case r.Page != nil:
 		r.Page = new(r.Page.fit(room))
+	case r.Wait != nil && r.Wait.Problems != nil:
+		wait := *r.Wait
+		wait.Problems, r.Wait = new(wait.Problems.fit(room.Part(2))), &wait
 	}
 	return r
 }

@@ -197,7 +197,7 @@ func (e *entry) addChanges(around circle, when period) {
 
 func (e *entry) addChange(c change, around circle) {
 	lines := strings.Split(strings.TrimSpace(c.text), "\n")
-	e.Evidence = append(e.Evidence, report.Evidence{Text: "changed at " + report.Time(c.at) + ": " + fit.Shorten(lines[0], quoteBytes)})
+	e.Evidence = append(e.Evidence, report.Evidence{Text: "changed at " + report.Time(c.at) + ": " + fit.Shorten(lines[0], quoteBytes), Kind: report.ChangeEvidence})
 	for _, line := range lines[1:min(len(lines), mostChangeLines)] {
 		e.Evidence = append(e.Evidence, report.Evidence{Text: fit.Shorten(strings.TrimSpace(line), shortQuoteBytes), Depth: 1})
 	}

@@ -29,9 +29,7 @@ type entry struct {
 }
 
 func (a *analysis) entry(key dependencies.Key, code report.Code, severity report.Severity) *entry {
-	return &entry{in: a, Problem: report.Problem{
-		Code: code, Severity: severity, Object: report.Object{Namespace: a.Topology.Namespace, Kind: key.Kind, Name: a.Redact(key.Name)},
-	}}
+	return &entry{in: a, Problem: report.Problem{Code: code, Severity: severity, Object: a.object(key)}}
 }
 
 // summarize takes a sentence about the object, with or without its name.
@@ -232,6 +230,7 @@ func (e *entry) addSign(depth int, w *workload, s sign, size int) {
 	default:
 		e.addf(depth, "x%d %s: %s", s.count, s.when(w), quote(size))
 	}
+	e.Evidence[len(e.Evidence)-1].Kind = report.LogEvidence
 }
 
 func (s sign) when(w *workload) string {

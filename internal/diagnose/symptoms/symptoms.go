@@ -77,8 +77,8 @@ func analyze(in Input) *analysis {
 	return a
 }
 
-// Problems returns at most one for each workload, worst first.
-func Problems(in Input) (problems []report.Problem) {
+// Problems returns at most one for each workload, worst first, and the calls between the workloads.
+func Problems(in Input) (problems []report.Problem, calls []report.Call) {
 	a := analyze(in)
 	ongoing := a.incidents(false)
 	for _, i := range ongoing {
@@ -94,7 +94,7 @@ func Problems(in Input) (problems []report.Problem) {
 	}
 	problems = append(problems, a.notices()...)
 	slices.SortStableFunc(problems, func(a, b report.Problem) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
-	return problems
+	return problems, a.calls(ongoing)
 }
 
 // Service returns the state of one Service, for a caller in another namespace whose errors began at a time.

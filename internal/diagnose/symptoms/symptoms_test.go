@@ -237,7 +237,7 @@ func TestProblems(t *testing.T) {
 	for _, c := range cases {
 		s := newShop()
 		c.seed(s)
-		problems := Problems(s.input())
+		problems, _ := Problems(s.input())
 		var alarms []string
 		for _, p := range problems {
 			if p.Severity != report.Notice {

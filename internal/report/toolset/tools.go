@@ -106,8 +106,8 @@ var tools = []tool{
 	},
 	{
 		name: WaitForChange,
-		description: "Wait until a Kubernetes resource changes, such as a rollout ending or a problem clearing, and return its new version. " +
-			"Use this instead of reading again and again.",
+		description: "Wait until a Kubernetes resource changes, such as a rollout ending or a problem clearing, and return its new version " +
+			"and the problems that began or ended. Use this instead of reading again and again.",
 		properties: `"uri":{"type":"string"},
 			"version":{"type":"string","description":"From read_resource. Returns at once if it differs already. Default: the current one."},
 			"timeout_seconds":{"type":"integer","minimum":0,"maximum":300,"description":"Default 30, maximum 300. Some clients time out above 50."}`,

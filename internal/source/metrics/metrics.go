@@ -134,7 +134,7 @@ func (s *metrics) Read(ctx context.Context, params source.Params) (source.Conten
 		return source.Content{Report: result, MaxAge: source.UntilChanged}, nil
 	}
 	result.Coverage.Namespaces, result.Coverage.Selector = []string{s.spec.Namespace}, s.selector.String()
-	result.Metrics = []report.Metrics{summary.Metrics}
+	result.Metrics, result.Figures = []report.Metrics{summary.Metrics}, summary.Figures
 	if summary.Signals > 0 {
 		result.Coverage.Checked = map[string]int{"metric": summary.Signals}
 	}

@@ -89,12 +89,12 @@ func (s *symptoms) Query(ctx context.Context, params source.Params, query source
 	if query.Name == "" {
 		return s.Read(ctx, params)
 	}
-	return s.answer(ctx, func(in analysis.Input) []report.Problem {
-		return []report.Problem{analysis.Service(in, query.Name, query.Port, in.Now.Add(-query.Since))}
+	return s.answer(ctx, func(in analysis.Input) ([]report.Problem, []report.Call) {
+		return []report.Problem{analysis.Service(in, query.Name, query.Port, in.Now.Add(-query.Since))}, nil
 	})
 }
 
-func (s *symptoms) answer(ctx context.Context, find func(analysis.Input) []report.Problem) (source.Content, error) {
+func (s *symptoms) answer(ctx context.Context, find func(analysis.Input) ([]report.Problem, []report.Call)) (source.Content, error) {
 	spec, scope := s.shared.Spec, s.shared.Scope
 	result := &report.Report{Subject: report.Problems, Coverage: report.Coverage{Namespaces: []string{spec.Namespace}, Selector: scope.Selector.String()}}
 	var topology *dependencies.Topology
@@ -124,7 +124,7 @@ func (s *symptoms) answer(ctx context.Context, find func(analysis.Input) []repor
 		return s.namespaces.Links.URIOf(spec.Namespace, views[key])
 	}}
 	s.addLookups(ctx, &in, &result.Coverage)
-	result.Problems = find(in)
+	result.Problems, result.Figures.Calls = find(in)
 	result.Coverage.Gaps = append(result.Coverage.Gaps, logs.redactionGaps(result.Problems)...)
 	for i, gap := range result.Coverage.Gaps {
 		result.Coverage.Gaps[i].Detail = redact(gap.Detail)

@@ -51,6 +51,7 @@ type Container struct {
 // Summary is the result of Summarize.
 type Summary struct {
 	Metrics report.Metrics
+	Figures report.Figures
 	// Problems are worst first.
 	Problems []report.Problem
 	// Gaps name the series that Prometheus lacks.
@@ -97,6 +98,7 @@ func Summarize(in Input) Summary {
 	b.alerts()
 	b.gaps()
 	slices.SortStableFunc(b.Problems, func(x, y report.Problem) int { return cmp.Compare(y.Severity.Rank(), x.Severity.Rank()) })
+	b.plots()
 	return b.Summary
 }
 

@@ -48,6 +48,9 @@ func (b *builder) volumes() {
 		// The blocks that a file system reserves are of no use to a pod, so they are not counted.
 		capacity := *used + *free
 		b.Metrics.Volumes = append(b.Metrics.Volumes, report.VolumeMetrics{Name: object.Name, Used: *used, Capacity: capacity, Shift: b.shift(allUsed[name])})
-		b.add(object, volumeFinding(allUsed[name], capacity, b.Window))
+		if finding := volumeFinding(allUsed[name], capacity, b.Window); finding != nil {
+			b.add(object, finding)
+			b.Figures.Plots = append(b.Figures.Plots, b.plot(report.Plot{Object: object, Name: "Used", Unit: report.UnitBytes, Limit: capacity}, allUsed[name])...)
+		}
 	}
 }
