@@ -8,6 +8,7 @@ import (
 	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
 
+	"github.com/mcpres/mcpres/internal/base/times"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -43,7 +44,7 @@ func (q *query) checkJob(o *Object, f *finding) {
 		if len(c.failing) > 0 || slices.ContainsFunc(c.failed, func(s podState) bool { return q.failedRecently(s.Object) }) {
 			f.add(report.Warning, causes...)
 		} else if job.active == 0 && !slices.ContainsFunc(pods, (*Object).isLive) {
-			f.add(report.Warning, q.missingPods(o, nil, latest(o.written, c.lastTurnover))...)
+			f.add(report.Warning, q.missingPods(o, nil, times.Latest(o.written, c.lastTurnover))...)
 		}
 	}
 	f.lines = append(f.lines, q.webhooksNamedIn(f.lines)...)
@@ -74,7 +75,7 @@ func (q *query) checkCronJob(o *Object, f *finding) {
 	}
 
 	jobs := q.children(o)
-	slices.SortFunc(jobs, func(a, b *Object) int { return cmp.Or(b.created().Compare(a.created()), byName(b, a)) })
+	slices.SortFunc(jobs, func(a, b *Object) int { return cmp.Or(byAge(a, b), byName(b, a)) })
 	var failing []Line
 	var severity report.Severity
 	for _, job := range jobs {
@@ -117,7 +118,7 @@ func (q *query) checkSchedule(o *Object, f *finding) {
 		f.add(report.Warning, q.newestEvents(warnings(q.events(o)), nil, 1)...)
 		return
 	}
-	first := schedule.Next(latest(c.lastRun, o.written).UTC())
+	first := schedule.Next(times.Latest(c.lastRun, o.written).UTC())
 	if first.IsZero() || !q.passed(schedule.Next(first).Add(graceTime)) {
 		return
 	}
@@ -125,8 +126,7 @@ func (q *query) checkSchedule(o *Object, f *finding) {
 	if c.active > 0 && c.concurrency == batchv1.ForbidConcurrent {
 		line.text += "; an earlier Job still runs, and its concurrencyPolicy is Forbid"
 	}
-	line.began = first
-	f.add(report.Warning, append([]Line{line}, q.newestEvents(warnings(q.events(o)), nil, 2)...)...)
+	f.add(report.Warning, append([]Line{line.since(first)}, q.newestEvents(warnings(q.events(o)), nil, 2)...)...)
 }
 
 // checkHangingRuns finds a CronJob that has started three runs since its last success, and still runs. Under
@@ -134,13 +134,13 @@ func (q *query) checkSchedule(o *Object, f *finding) {
 func (*query) checkHangingRuns(o *Object, f *finding) {
 	const runs = 3
 	c := o.workload.cron
-	since, why := latest(c.lastSuccess, o.created()), linef("its runs overlap").with(", with %d active", c.active)
+	since, why := times.Latest(c.lastSuccess, o.created()), linef("its runs overlap").with(", with %d active", c.active)
 	switch {
 	case o.workload.paused || f.severity.Rank() >= report.Warning.Rank():
 		return
 	case c.concurrency == batchv1.ReplaceConcurrent && c.active > 0:
 		// The earlier Jobs are gone, so the CronJob may as well have been suspended until its last change.
-		since, why = latest(since, o.written), linef("its concurrencyPolicy is Replace, which deletes an unfinished run when the next is due")
+		since, why = times.Latest(since, o.written), linef("its concurrencyPolicy is Replace, which deletes an unfinished run when the next is due")
 	case c.active < runs:
 		return
 	}
@@ -150,9 +150,7 @@ func (*query) checkHangingRuns(o *Object, f *finding) {
 	}
 	first := schedule.Next(since.UTC())
 	if third := schedule.Next(schedule.Next(first)); !first.IsZero() && !c.lastRun.Before(third) {
-		line := linef("no run has succeeded since the one due at %s started", report.Time(first))
-		line.began = first
-		f.add(report.Warning, line, why)
+		f.add(report.Warning, linef("no run has succeeded since the one due at %s started", report.Time(first)).since(first), why)
 	}
 }
 

@@ -11,9 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -33,31 +34,13 @@ func (o *Object) fromClusterScoped(object metav1.Object) {
 		}
 	case *storagev1.StorageClass:
 		o.body = &storagev1.StorageClass{VolumeBindingMode: from.VolumeBindingMode}
-	case *admissionv1.MutatingWebhookConfiguration:
-		for _, w := range from.Webhooks {
-			o.addWebhook(admissionv1.ValidatingWebhook{
-				Name: w.Name, ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy,
-				NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector,
-			})
-		}
-	case *admissionv1.ValidatingWebhookConfiguration:
-		for _, w := range from.Webhooks {
-			o.addWebhook(w)
-		}
+	case *admissionv1.MutatingWebhookConfiguration, *admissionv1.ValidatingWebhookConfiguration:
+		o.body = &admissionv1.ValidatingWebhookConfiguration{Webhooks: kube.Webhooks(from)}
 	}
-}
-
-// addWebhook keeps both kinds of webhook in one form, without the URL, which may hold a credential.
-func (o *Object) addWebhook(w admissionv1.ValidatingWebhook) {
-	w.ClientConfig = admissionv1.WebhookClientConfig{Service: w.ClientConfig.Service}
-	o.body = &admissionv1.ValidatingWebhookConfiguration{Webhooks: append(webhooks(o), w)}
 }
 
 func webhooks(o *Object) []admissionv1.ValidatingWebhook {
-	if configuration, ok := o.body.(*admissionv1.ValidatingWebhookConfiguration); ok {
-		return configuration.Webhooks
-	}
-	return nil
+	return o.body.(*admissionv1.ValidatingWebhookConfiguration).Webhooks
 }
 
 // nodeConditions says what is wrong with a pod's node.
@@ -79,30 +62,20 @@ func (q *query) nodeConditions(name string) (lines []Line) {
 
 // describeNodes folds the nodes by what may keep a pod off them. keys are the labels that it asks for.
 func (q *query) describeNodes(keys []string) []Line {
-	type group struct {
-		names   []string
-		largest corev1.ResourceList
-	}
-	groups := map[string]*group{}
-	for _, o := range q.all(kindNode, whole) {
-		node, traits := o.body.(*corev1.Node), nodeTraits(o, keys)
-		if groups[traits] == nil {
-			groups[traits] = &group{largest: corev1.ResourceList{}}
-		}
-		g := groups[traits]
-		g.names = append(g.names, o.Name)
-		for name, amount := range node.Status.Allocatable {
-			if !amount.IsZero() && name != corev1.ResourceEphemeralStorage && amount.Cmp(g.largest[name]) > 0 {
-				g.largest[name] = amount
+	groups := xslices.GroupBy(q.all(kindNode, whole), func(node *Object) string { return nodeTraits(node, keys) })
+	slices.SortFunc(groups, func(a, b []*Object) int { return strings.Compare(nodeTraits(a[0], keys), nodeTraits(b[0], keys)) })
+	return firstLines(xslices.Map(groups, func(nodes []*Object) Line {
+		largest := corev1.ResourceList{}
+		for _, node := range nodes {
+			for name, amount := range node.body.(*corev1.Node).Status.Allocatable {
+				if name != corev1.ResourceEphemeralStorage && amount.Cmp(largest[name]) > 0 {
+					largest[name] = amount
+				}
 			}
 		}
-	}
-	var lines []Line
-	for _, traits := range slices.Sorted(maps.Keys(groups)) {
-		g := groups[traits]
-		lines = append(lines, linef("%s (%s) with %s; allocatable at most %s", report.Count(len(g.names), kindNode), report.List(g.names, 2), traits, amounts(g.largest)))
-	}
-	return firstLines(lines, 5)
+		return linef("%s (%s) with %s; allocatable at most %s",
+			report.Count(len(nodes), kindNode), report.List(xslices.Map(nodes, (*Object).GetName), 2), nodeTraits(nodes[0], keys), amounts(largest))
+	}), 5)
 }
 
 func nodeTraits(o *Object, keys []string) string {
@@ -170,18 +143,9 @@ func (q *query) mutators(workload *Object) (found []string) {
 
 // admitsPods reports whether a webhook may be called for a workload's pods. namespace is nil if unknown.
 func admitsPods(w admissionv1.ValidatingWebhook, namespace, workload *Object) bool {
-	if w.ObjectSelector != nil && !selects(w.ObjectSelector, workload) {
-		return false
-	}
-	if w.NamespaceSelector != nil && namespace != nil {
-		if selector, err := metav1.LabelSelectorAsSelector(w.NamespaceSelector); err != nil || !selector.Matches(labels.Set(namespace.Labels)) {
-			return false
-		}
-	}
-	return slices.ContainsFunc(w.Rules, func(rule admissionv1.RuleWithOperations) bool {
-		return (slices.Contains(rule.APIGroups, "") || slices.Contains(rule.APIGroups, "*")) &&
-			slices.ContainsFunc(rule.Resources, func(resource string) bool { return resource == "pods" || resource == "*" || resource == "*/*" })
-	})
+	return (w.ObjectSelector == nil || selects(w.ObjectSelector, workload)) &&
+		(w.NamespaceSelector == nil || namespace == nil || kube.Selects(w.NamespaceSelector, namespace.Labels)) &&
+		kube.Intercepts(w, kube.Pod)
 }
 
 // podSecurity returns the namespace's label by which the API server refuses pods, if it is known.

@@ -32,7 +32,7 @@ func namesFault(word string) bool {
 
 // fault reports whether a condition says that something is wrong, and for how long it must have said so.
 // ready is whether its object's Ready condition is true.
-func (c condition) fault(rules *customRules, ready bool) (bad bool, after time.Duration) {
+func (c condition) fault(rules customRules, ready bool) (bad bool, after time.Duration) {
 	if want, listed := rules.conditions[c.kind]; listed {
 		return want != "" && c.status == string(want), settleTime
 	}
@@ -53,7 +53,7 @@ func (c condition) fault(rules *customRules, ready bool) (bad bool, after time.D
 
 // badConditions returns those of an object that say, and have said for a while, that something is wrong.
 func (q *query) badConditions(o *Object) (lines []Line) {
-	ready, rules := o.condition("Ready").isTrue(), rulesOf(o.resource)
+	ready, rules := o.condition("Ready").isTrue(), wellKnownRules[o.resource]
 	for _, c := range o.conditions {
 		if bad, after := c.fault(rules, ready); !bad || !q.passed(cmp.Or(c.since, o.created()).Add(after)) {
 			continue
@@ -83,19 +83,16 @@ func conditionLine(c condition) Line {
 
 func (q *query) checkConditions(o *Object, f *finding) {
 	bad := q.badConditions(o)
-	if f.summary.text == "" {
-		f.summary = linef("reports no fault")
-		if bad != nil {
-			f.summary = linef("reports a fault")
-		}
+	if bad == nil {
+		f.summary = cmp.Or(f.summary, linef("reports no fault"))
+		return
 	}
+	f.summary = cmp.Or(f.summary, linef("reports a fault"))
 	for _, r := range o.custom.routes {
-		if service := q.get(Key{kindService, r.service.Name}); service != nil && bad != nil && f.next == nil {
+		if service := q.get(Key{kindService, r.service.Name}); service != nil && f.next == nil {
 			f.next = q.workloadBehind(service)
 		}
 	}
-	if bad != nil {
-		f.add(report.Warning, bad...)
-		f.lines = append(f.lines, q.newestEvents(warnings(q.events(o)), f.lines, 1)...)
-	}
+	f.add(report.Warning, bad...)
+	f.lines = append(f.lines, q.newestEvents(warnings(q.events(o)), f.lines, 1)...)
 }

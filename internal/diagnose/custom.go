@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 )
 
@@ -32,7 +33,7 @@ type stateField struct{ name, path, key, time string }
 type faultIf = map[string]metav1.ConditionStatus
 
 // wellKnownRules has no row for the kinds that the general rules read correctly.
-var wellKnownRules = map[string]*customRules{
+var wellKnownRules = map[string]customRules{
 	kube.Rollout.ID(): {
 		// Healthy is false all through an update, and Available while the first pods start.
 		conditions: faultIf{"Progressing": metav1.ConditionFalse, "Healthy": "", "Available": ""},
@@ -55,15 +56,6 @@ var wellKnownRules = map[string]*customRules{
 	kube.StrimziPodSet.ID(): {replicas: "status.pods"},
 }
 
-var generalRules = &customRules{}
-
-func rulesOf(resource string) *customRules {
-	if rules := wellKnownRules[resource]; rules != nil {
-		return rules
-	}
-	return generalRules
-}
-
 // customFacts are what is kept of a custom resource besides its conditions.
 type customFacts struct {
 	// related is set if it stands for the pods that it controls, and belongs with the Services that it routes to.
@@ -84,7 +76,7 @@ func TrimCustom(resource string, from *unstructured.Unstructured) *unstructured.
 	if release := from.GetAnnotations()[releaseAnnotation]; release != "" {
 		trimmed.SetAnnotations(map[string]string{releaseAnnotation: release})
 	}
-	rules := rulesOf(resource)
+	rules := wellKnownRules[resource]
 	paths := []string{"spec.suspend", rules.replicas}
 	for _, state := range rules.states {
 		paths = append(paths, state.path+"."+state.key, state.path+".message", state.path+"."+state.time)
@@ -103,7 +95,7 @@ func TrimCustom(resource string, from *unstructured.Unstructured) *unstructured.
 // SummarizeCustom is Summarize for a trimmed custom resource. Unless related is set, it is checked on its
 // own, apart from the pods that it controls and the Services that it routes to.
 func SummarizeCustom(resource string, from *unstructured.Unstructured, related bool) *Object {
-	o, rules := newObject(from.GetKind(), from), rulesOf(resource)
+	o, rules := newObject(from.GetKind(), from), wellKnownRules[resource]
 	o.resource, o.owner, o.custom = resource, Key{}, &customFacts{related: related}
 	if suspended, _ := mapAt(from.Object, "spec")["suspend"].(bool); suspended {
 		return o
@@ -132,9 +124,7 @@ func SummarizeCustom(resource string, from *unstructured.Unstructured, related b
 func conditionsIn(value any) (found []any) {
 	switch value := value.(type) {
 	case []any:
-		for _, item := range value {
-			found = append(found, conditionsIn(item)...)
-		}
+		return xslices.FlatMap(value, conditionsIn)
 	case map[string]any:
 		found = slices.Clone(itemsAt(value, "conditions"))
 		for _, key := range slices.Sorted(maps.Keys(value)) {

@@ -108,3 +108,13 @@ func itemsAt(fields map[string]any, key string) []any {
 	items, _ := fields[key].([]any)
 	return items
 }
+
+// mapsAt returns those items of a list that are maps.
+func mapsAt(fields map[string]any, key string) (all []map[string]any) {
+	for _, item := range itemsAt(fields, key) {
+		if inner, ok := item.(map[string]any); ok {
+			all = append(all, inner)
+		}
+	}
+	return all
+}

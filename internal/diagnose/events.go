@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -64,7 +66,7 @@ func newEventFacts(from *corev1.Event) *eventFacts {
 }
 
 func isRelevant(event *corev1.Event) bool {
-	return event.Type == corev1.EventTypeWarning || explanatoryReasons[event.Reason] ||
+	return event.Type == corev1.EventTypeWarning || explanatoryReasons.Has(event.Reason) ||
 		event.Reason == "Killing" && strings.Contains(event.Message, "probe")
 }
 
@@ -77,7 +79,7 @@ func (q *query) eventsAt(t topic) []*eventFacts {
 func (q *query) events(o *Object) []*eventFacts {
 	since := o.created()
 	if o.pod != nil {
-		since = earliest(since, o.pod.started)
+		since = times.Earliest(since, o.pod.started)
 	}
 	return slices.DeleteFunc(q.eventsAt(topic{by: eventsOf, a: o.Kind, b: o.Name}), func(event *eventFacts) bool {
 		return event.LastTimestamp.Add(time.Second).Before(since)
@@ -90,38 +92,26 @@ func newestFirst(a, b *eventFacts) int {
 
 // eventLines folds similar Events into one line each, which quotes the newest. The newest come first.
 // Those that repeat a known line are left out.
-func (q *query) eventLines(events []*eventFacts, known []Line) []Line {
-	type fold struct {
-		newest *eventFacts
-		count  int32
-	}
-	var folds []*fold
-	byLikeness := map[uint64]*fold{}
+func (q *query) eventLines(events []*eventFacts, known []Line) (lines []Line) {
 	slices.SortFunc(events, newestFirst)
-	for _, event := range slices.Compact(events[:min(len(events), mostEvents)]) {
-		like := event.likeness
-		if byLikeness[like] == nil {
-			byLikeness[like] = &fold{newest: event}
-			folds = append(folds, byLikeness[like])
+	for _, alike := range xslices.GroupBy(slices.Compact(events[:min(len(events), mostEvents)]), func(e *eventFacts) uint64 { return e.likeness }) {
+		newest, about := alike[0], alike[0].InvolvedObject
+		if repeats(newest, known) {
+			continue
 		}
-		byLikeness[like].count += max(event.Count, 1)
-	}
-	folds = slices.DeleteFunc(folds, func(f *fold) bool { return repeats(f.newest, known) })
-	lines := make([]Line, len(folds))
-	for i, f := range folds {
-		about := f.newest.InvolvedObject
 		subject := about.Kind + " " + about.Name
 		if container := containerPath.FindStringSubmatch(about.FieldPath); container != nil {
 			subject = "container " + container[1]
 		}
-		lines[i] = linef("Event %s", f.newest.Reason).with(" on %s (x%d, last %s)", subject, f.count, report.Time(f.newest.LastTimestamp.Time)).
-			quoting(f.newest.message)
-		if f.newest.lead != nil && !q.Shows(v1alpha1.PartLogs) {
-			lines[i].quote = f.newest.lead
+		count := xslices.Sum(alike, func(e *eventFacts) int32 { return max(e.Count, 1) })
+		line := linef("Event %s", newest.Reason).with(" on %s (x%d, last %s)", subject, count, report.Time(newest.LastTimestamp.Time)).quoting(newest.message)
+		if newest.lead != nil && !q.Shows(v1alpha1.PartLogs) {
+			line.quote = newest.lead
 		}
 		if pod := q.snapshot.objects[Key{kindPod, about.Name}]; pod != nil && (about.UID == "" || about.UID == pod.UID) {
-			lines[i].writer = pod
+			line.writer = pod
 		}
+		lines = append(lines, line)
 	}
 	return lines
 }

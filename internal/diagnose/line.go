@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -38,10 +40,15 @@ func (line Line) with(format string, args ...any) Line {
 	return line
 }
 
+// since records when the fact became true, and does not print it.
+func (line Line) since(t time.Time) Line {
+	line.began = t
+	return line
+}
+
 // dated adds when the fact became true, after a word such as "since".
 func (line Line) dated(word string, t time.Time) Line {
-	line.began, line.detail = t, line.detail+when(word, t)
-	return line
+	return line.since(t).with("%s", when(word, t))
 }
 
 func (line Line) quoting(m *message) Line {
@@ -78,13 +85,7 @@ func listOr(items []string, most int, none string) string {
 	return report.List(items, most)
 }
 
-func names[T fmt.Stringer](items []T) []string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = item.String()
-	}
-	return texts
-}
+func names[T fmt.Stringer](items []T) []string { return xslices.Map(items, T.String) }
 
 // firstLines keeps the first lines, and counts the rest.
 func firstLines(lines []Line, most int) []Line {
@@ -96,10 +97,4 @@ func firstLines(lines []Line, most int) []Line {
 
 func memory(bytes int64) string { return resource.NewQuantity(bytes, resource.BinarySI).String() }
 
-func wordSet(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
+func wordSet(words string) sets.Set[string] { return sets.New(strings.Fields(words)...) }

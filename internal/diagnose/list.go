@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 )
 
@@ -21,9 +22,6 @@ type Workload struct {
 
 // viewOf returns nil for an object that has no view.
 func (q *query) viewOf(o *Object) *Workload {
-	if o == nil {
-		return nil
-	}
 	if !q.isWorkload(o) || o.Key().Kind == kindReplicaSet {
 		return nil
 	}
@@ -57,15 +55,10 @@ func (w *Workload) Within(selector labels.Selector) bool { return allows(selecto
 
 // Workloads returns those in scope that have a kind and a name, where "" stands for any. Among all kinds,
 // those that another workload owns are left out. t follows the result, and is not told of a change of status.
-func (s *Snapshot) Workloads(scope Scope, want Key, t *Tracker) (keys []Key) {
+func (s *Snapshot) Workloads(scope Scope, want Key, t *Tracker) []Key {
 	q := s.query(scope, time.Time{})
 	defer q.finish(t)
-	for _, o := range q.candidates(want) {
-		if o != nil && q.inScope(o) {
-			keys = append(keys, o.Key())
-		}
-	}
-	return keys
+	return xslices.Map(xslices.Filter(q.candidates(want), func(o *Object) bool { return o != nil && q.inScope(o) }), (*Object).Key)
 }
 
 func (q *query) candidates(want Key) (found []*Object) {

@@ -20,6 +20,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
 )
@@ -113,12 +115,8 @@ func (o *Object) shownName() string {
 func (o *Object) created() time.Time { return o.CreationTimestamp.Time }
 
 func (o *Object) condition(kind string) condition {
-	for _, c := range o.conditions {
-		if c.kind == kind {
-			return c
-		}
-	}
-	return condition{}
+	c, _ := xslices.Find(o.conditions, func(c condition) bool { return c.kind == kind })
+	return c
 }
 
 func (c condition) isTrue() bool  { return c.status == string(metav1.ConditionTrue) }
@@ -190,7 +188,7 @@ func lastWrite(object metav1.Object, counts func(metav1.ManagedFieldsEntry) bool
 	last := object.GetCreationTimestamp().Time
 	for _, entry := range object.GetManagedFields() {
 		if entry.Time != nil && counts(entry) {
-			last = latest(last, entry.Time.Time)
+			last = times.Latest(last, entry.Time.Time)
 		}
 	}
 	return last
@@ -239,8 +237,6 @@ func (o *Object) fromSecret(from *corev1.Secret) {
 		}
 	}
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 func timeOf(t *metav1.Time) time.Time {
 	if t == nil {

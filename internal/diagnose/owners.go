@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -44,7 +45,7 @@ func (q *query) asWorkload(o *Object) *Object {
 		if isFinished(child) || child.Kind == kindReplicaSet && child.workload.desired == 0 {
 			continue
 		}
-		copied.refs, w.ports = appendNew(copied.refs, child.refs...), appendNew(w.ports, child.ports()...)
+		copied.refs, w.ports = xslices.AppendNew(copied.refs, child.refs...), xslices.AppendNew(w.ports, child.ports()...)
 		if w.podLabels == nil {
 			w.podLabels = maps.Clone(child.podLabels())
 		}
@@ -63,7 +64,7 @@ func number(text string) int {
 // ownedWorkloads returns those that a custom resource controls and that have checks of their own, newest first.
 func (q *query) ownedWorkloads(o *Object) []*Object {
 	owned := slices.DeleteFunc(q.children(o), func(child *Object) bool { return child.pod != nil || child.Kind == kindReplicaSet })
-	slices.SortStableFunc(owned, func(a, b *Object) int { return b.created().Compare(a.created()) })
+	slices.SortStableFunc(owned, byAge)
 	return owned
 }
 

@@ -159,7 +159,7 @@ var runtimeReasons = wordSet("StartError ContainerCannotRun ContainerStatusUnkno
 func splitMessage(state corev1.ContainerState) (_ corev1.ContainerState, m *message) {
 	state = *state.DeepCopy()
 	switch waiting, ended := state.Waiting, state.Terminated; {
-	case ended != nil && runtimeReasons[ended.Reason]:
+	case ended != nil && runtimeReasons.Has(ended.Reason):
 		m, ended.Message = newMessage(ended.Reason, ended.Message), ""
 	case ended != nil:
 		m, ended.Message = newOutput(ended.Reason, ended.Message), ""

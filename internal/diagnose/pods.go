@@ -8,8 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -49,7 +52,7 @@ const (
 
 var (
 	// startingReasons are those with which a container waits although nothing has failed.
-	startingReasons = map[string]bool{"": true, "ContainerCreating": true, "PodInitializing": true}
+	startingReasons = sets.New("", "ContainerCreating", "PodInitializing")
 	pullReasons     = wordSet("ErrImagePull ImagePullBackOff")
 	// shutdownReasons are those of a pod whose node was shut down or lost.
 	shutdownReasons = wordSet("Terminated NodeShutdown Shutdown NodeLost")
@@ -108,7 +111,7 @@ func (q *query) livePod(s *podState) {
 		c := &o.pod.containers[i]
 		q.addContainerState(s, c, working)
 		if running := c.state.Running; running != nil && !c.ready {
-			due = latest(due, running.StartedAt.Add(graceTime+c.probeDelay))
+			due = times.Latest(due, running.StartedAt.Add(graceTime+c.probeDelay))
 		}
 	}
 	for _, c := range o.conditions {
@@ -141,7 +144,7 @@ func (q *query) startingPod(s *podState, due time.Time) {
 			s.lines, s.onlyPulling = append(s.lines, line), !q.passed(line.began.Add(pullTime))
 		}
 	}
-	if q.passed(latest(due, ready.since.Add(settleTime))) {
+	if q.passed(times.Latest(due, ready.since.Add(settleTime))) {
 		s.health = failing
 	}
 	if len(s.lines) == 0 {
@@ -178,9 +181,7 @@ func (q *query) partlyEnded(o *Object) []Line {
 		case c.state.Terminated != nil:
 			// One that failed is among the pod's faults already.
 			if anyEnded = true; c.state.Terminated.ExitCode == 0 {
-				line := q.endLine(c, c.state.Terminated).quoting(nil)
-				line.began = c.state.Terminated.FinishedAt.Time
-				ended = append(ended, line)
+				ended = append(ended, q.endLine(c, c.state.Terminated).quoting(nil).since(c.state.Terminated.FinishedAt.Time))
 			}
 		}
 	}
@@ -211,10 +212,10 @@ func (q *query) addContainerState(s *podState, c *container, working bool) {
 	switch {
 	case waiting != nil && last != nil && (waiting.Reason == "CrashLoopBackOff" || waiting.Reason == "RunContainerError"):
 		fail(q.endLine(c, last))
-	case waiting != nil && pullReasons[waiting.Reason]:
+	case waiting != nil && pullReasons.Has(waiting.Reason):
 		// The two reasons take turns, which is no change.
 		fail(linef("%s cannot pull its image", c).with(" (%s)", waiting.Reason).quoting(c.stateMessage))
-	case waiting != nil && !startingReasons[waiting.Reason]:
+	case waiting != nil && !startingReasons.Has(waiting.Reason):
 		fail(linef("%s cannot start (%s)", c, waiting.Reason).quoting(c.stateMessage))
 	case ended != nil:
 		meantToEnd := c.init || s.pod.runsToEnd
@@ -258,7 +259,7 @@ func (q *query) failedRecently(o *Object) bool {
 	}
 	ended := o.pod.started
 	for _, c := range o.conditions {
-		ended = latest(ended, c.since)
+		ended = times.Latest(ended, c.since)
 	}
 	return !q.outlived(ended.Sub(o.pod.started), ended)
 }
@@ -266,7 +267,7 @@ func (q *query) failedRecently(o *Object) bool {
 // wasDisrupted reports whether a failed pod was stopped from outside, which says nothing of its replacement.
 // A kubelet's eviction does not count, since the pod's own use of memory or disk may be the cause.
 func (o *Object) wasDisrupted() bool {
-	return shutdownReasons[o.pod.reason] || o.pod.reason != "Evicted" && o.condition(string(corev1.DisruptionTarget)).isTrue()
+	return shutdownReasons.Has(o.pod.reason) || o.pod.reason != "Evicted" && o.condition(string(corev1.DisruptionTarget)).isTrue()
 }
 
 func (c *container) String() string {
@@ -334,12 +335,9 @@ func (q *query) podCauses(pods []podState, counted bool) []Line {
 			lines[i].text = fmt.Sprintf("%s: %s", report.Count(pod[lines[i].text], "pod"), lines[i].text)
 		}
 	}
-	var events []*eventFacts
-	var nodes []Line
-	for _, example := range slices.Compact(examples) {
-		events = append(events, q.causingEvents(example)...)
-		nodes = append(nodes, q.nodeConditions(example.pod.node)...)
-	}
+	examples = slices.Compact(examples)
+	events := xslices.FlatMap(examples, q.causingEvents)
+	nodes := xslices.FlatMap(examples, func(example *Object) []Line { return q.nodeConditions(example.pod.node) })
 	lines = append(firstLines(lines, 4), q.newestEvents(events, lines, 2)...)
 	return append(inSection(lines), firstLines(slices.Compact(nodes), 2)...)
 }
@@ -349,21 +347,21 @@ func (q *query) currentEvents(o *Object) []*eventFacts {
 	var lastStart time.Time
 	for _, c := range o.pod.containers {
 		if c.state.Running != nil {
-			lastStart = latest(lastStart, c.state.Running.StartedAt.Time)
+			lastStart = times.Latest(lastStart, c.state.Running.StartedAt.Time)
 		}
 		for _, end := range []*corev1.ContainerStateTerminated{c.state.Terminated, c.last.Terminated} {
 			if end != nil {
-				lastStart = latest(lastStart, end.StartedAt.Time)
+				lastStart = times.Latest(lastStart, end.StartedAt.Time)
 			}
 		}
 	}
 	return slices.DeleteFunc(q.events(o), func(event *eventFacts) bool {
-		outlived := !event.LastTimestamp.After(lastStart) && !restartReasons[event.Reason]
+		outlived := !event.LastTimestamp.After(lastStart) && !restartReasons.Has(event.Reason)
 		return outlived || o.pod.node != "" && !isAfterScheduling(event)
 	})
 }
 
 // causingEvents returns those of a pod's current Events that may say why it fails.
 func (q *query) causingEvents(o *Object) []*eventFacts {
-	return slices.DeleteFunc(q.currentEvents(o), func(event *eventFacts) bool { return ambientReasons[event.Reason] })
+	return slices.DeleteFunc(q.currentEvents(o), func(event *eventFacts) bool { return ambientReasons.Has(event.Reason) })
 }

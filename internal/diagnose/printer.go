@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/redact/plaintext"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
@@ -53,6 +54,14 @@ type Redactors struct {
 	Output func(secrets.Output) (secrets.Redaction, error)
 }
 
+// ForNames returns the Redactor for text that holds names and no free text, and so needs no strict redaction.
+func (r Redactors) ForNames() *redact.Redactor {
+	if r.Namespace.Strict {
+		return r.Base
+	}
+	return r.Namespace.Redactor
+}
+
 // Printed describes the text of an answer.
 type Printed struct {
 	// State is the text without what changes while nothing breaks or recovers.
@@ -76,8 +85,6 @@ type printer struct {
 	scope Scope
 	// quoteBytes is the most that a quote may take.
 	quoteBytes int
-	// names is for the lines themselves, which hold names and no free text, and so need no strict redaction.
-	names *redact.Redactor
 
 	origin Origin
 	// workload returns the Redactor for the spec and the messages of the origin, or nil if its Secrets cannot be read.
@@ -87,14 +94,6 @@ type printer struct {
 	redactions int
 	// gaps say why more than usual was hidden.
 	gaps []report.Gap
-}
-
-func newPrinter(redactors Redactors, scope Scope, quoteBytes int) *printer {
-	p := &printer{Redactors: redactors, scope: scope, quoteBytes: quoteBytes, names: redactors.Namespace.Redactor}
-	if redactors.Namespace.Strict {
-		p.names = redactors.Base
-	}
-	return p
 }
 
 // from sets the origin of the lines that follow.
@@ -132,7 +131,7 @@ const withheldNote = "withheld where the pods' Secrets could not be read"
 
 func (p *printer) note(detail string) {
 	if detail != "" && detail != p.Namespace.Note {
-		p.gaps = appendNew(p.gaps, report.Gap{Reason: report.Incomplete, What: "messages", Detail: detail})
+		p.gaps = xslices.AppendNew(p.gaps, report.Gap{Reason: report.Incomplete, What: "messages", Detail: detail})
 	}
 }
 
@@ -144,10 +143,10 @@ func (p *printer) counted(text string, redactions int) string {
 // print returns a line without its indentation.
 func (p *printer) print(line Line) string {
 	// A line that is all detail may come and go without waking anybody.
-	if state, _ := p.names.Text(oneLine(line.text)); state != "" {
+	if state, _ := p.ForNames().Text(oneLine(line.text)); state != "" {
 		p.state.WriteString(state + line.state + "\n")
 	}
-	text := fit.Shorten(p.counted(p.names.Text(oneLine(line.text+line.detail))), lineBytes)
+	text := fit.Shorten(p.counted(p.ForNames().Text(oneLine(line.text+line.detail))), lineBytes)
 	if line.quote == nil || line.quote.isOutput && !p.scope.Shows(v1alpha1.PartLogs) {
 		return text
 	}
@@ -159,7 +158,7 @@ func (p *printer) quote(line Line) string {
 	var redactor *redact.Redactor
 	if line.quote.isOutput {
 		redactor = p.redactor(p.outputOf(line))
-	} else if redactor = p.workload(); redactor == nil && controlPlaneReasons[line.quote.reason] {
+	} else if redactor = p.workload(); redactor == nil && controlPlaneReasons.Has(line.quote.reason) {
 		redactor = p.Namespace.Redactor
 	}
 	if redactor == nil {

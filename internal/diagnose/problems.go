@@ -3,6 +3,8 @@ package diagnose
 import (
 	"slices"
 	"time"
+
+	"github.com/mcpres/mcpres/internal/base/times"
 )
 
 // Problems keeps the findings of a Snapshot, and works out again only those that a change touched.
@@ -90,7 +92,7 @@ func (p *Problems) update(now time.Time) {
 			if p.all || !r.until.IsZero() && !now.Before(r.until) {
 				p.stale[key] = struct{}{}
 			} else {
-				p.until = earliest(p.until, r.until)
+				p.until = times.Earliest(p.until, r.until)
 			}
 		}
 	}
@@ -121,7 +123,7 @@ func (p *Problems) evaluate(key Key, now time.Time) {
 	found, tallied := q.entry(o)
 	q.finish(&r.tracker)
 	r.until, r.tallied = q.until, tallied
-	p.results[key], p.until = r, earliest(p.until, q.until)
+	p.results[key], p.until = r, times.Earliest(p.until, q.until)
 	for _, row := range tallied {
 		p.tally[row]++
 	}

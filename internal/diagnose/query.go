@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/times"
 )
 
 const (
@@ -71,16 +72,8 @@ func (q *query) passed(t time.Time) bool {
 	if !q.now.Before(t) {
 		return true
 	}
-	q.until = earliest(q.until, t)
+	q.until = times.Earliest(q.until, t)
 	return false
-}
-
-// earliest is the earlier of two times, where zero is never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // knows reports whether all objects of a kind are at hand, so that one which is not does not exist.
@@ -106,6 +99,9 @@ func (q *query) find(t topic) []*Object {
 func byName(a, b *Object) int {
 	return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Kind, b.Kind))
 }
+
+// byAge puts the youngest first.
+func byAge(a, b *Object) int { return b.created().Compare(a.created()) }
 
 func (q *query) all(kind string, d depth) []*Object {
 	return q.find(topic{by: ofKind, a: kind, depth: d})

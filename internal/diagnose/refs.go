@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -38,8 +39,8 @@ func (refs *refList) add(kind, name, key, by string, isOptional *bool) {
 	if ptr.Deref(isOptional, false) {
 		r.need = optional
 	}
-	if name != "" && !slices.Contains(*refs, r) {
-		*refs = append(*refs, r)
+	if name != "" {
+		*refs = xslices.AppendNew(*refs, r)
 	}
 }
 
@@ -70,6 +71,17 @@ func podRefs(pod string, spec *corev1.PodSpec) []ref {
 	}
 	refs.add(kindPriorityClass, spec.PriorityClassName, "", "priorityClassName", nil)
 	return slices.Clip(refs)
+}
+
+// ConfigMapKeys returns the keys that a pod uses of each ConfigMap. "" stands for all.
+func ConfigMapKeys(spec *corev1.PodSpec) map[string][]string {
+	keys := map[string][]string{}
+	for _, r := range podRefs("", spec) {
+		if r.Kind == kindConfigMap {
+			keys[r.Name] = append(keys[r.Name], r.key)
+		}
+	}
+	return keys
 }
 
 func pvcRefs(pod string, spec *corev1.PodSpec) []ref {
@@ -166,24 +178,15 @@ func (q *query) brokenRefs(refs []ref, least need) (lines []Line) {
 }
 
 // similarObjects returns what exists in place of something missing: any class, or an object with a similar name.
-func (q *query) similarObjects(missing Key) (found []*Object) {
-	for _, o := range q.all(missing.Kind, identity) {
-		if o.Namespace == "" || similar(o.Name, missing.Name) && q.inScope(o) {
-			found = append(found, o)
-		}
-	}
-	return found
+func (q *query) similarObjects(missing Key) []*Object {
+	return xslices.Filter(q.all(missing.Kind, identity), func(o *Object) bool { return o.Namespace == "" || similar(o.Name, missing.Name) && q.inScope(o) })
 }
 
 func (q *query) alternatives(missing Key) string {
-	var names []string
-	for _, o := range q.similarObjects(missing) {
-		names = append(names, o.Name)
+	if found := q.similarObjects(missing); found != nil {
+		return "; there is " + report.List(xslices.Map(found, (*Object).GetName), 5)
 	}
-	if len(names) == 0 {
-		return ""
-	}
-	return "; there is " + report.List(names, 5)
+	return ""
 }
 
 // similar reports whether two names differ only in one short stretch, as with a typo or a suffix.

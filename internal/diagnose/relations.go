@@ -14,6 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -32,28 +35,23 @@ func (r *relations) addAll(objects []*Object, most int, describe func(*Object) [
 	var lines []Line
 	for _, o := range r.inScopeOnly(objects) {
 		if described := describe(o); described != nil {
-			lines, r.keys = append(lines, described...), appendNew(r.keys, o.Key())
+			lines, r.keys = append(lines, described...), xslices.AppendNew(r.keys, o.Key())
 		}
 	}
 	r.lines = append(r.lines, firstLines(lines, most)...)
 }
 
-func (q *query) relations(o *Object, states []podState) relations {
-	var pods []*Object
-	for _, s := range states {
-		if s.isLive() {
-			pods = append(pods, s.Object)
-		}
-	}
+// relations takes the pods that are live, the worst first.
+func (q *query) relations(o *Object, pods []*Object) relations {
 	refs := refsWithPods(o, pods)
 	r := relations{query: q, keys: []Key{o.Key()}, lines: firstLines(q.brokenRefs(refs, optional), 5)}
 	for _, ref := range o.refs {
 		if target := q.get(ref.Key); target == nil || q.inScope(target) {
-			r.keys = appendNew(r.keys, ref.Key)
+			r.keys = xslices.AppendNew(r.keys, ref.Key)
 		}
 	}
-	if i := slices.IndexFunc(pods, func(pod *Object) bool { return pod.pod.node == "" }); i >= 0 {
-		r.lines = append(r.lines, q.describeNodes(pods[i].pod.nodeLabels)...)
+	if unscheduled, ok := xslices.Find(pods, func(pod *Object) bool { return pod.pod.node == "" }); ok {
+		r.lines = append(r.lines, q.describeNodes(unscheduled.pod.nodeLabels)...)
 	}
 	checked := func(related *Object) []Line { return new(q.evaluate(related)).about(related) }
 	// A pod may have labels that its template lacks.
@@ -63,8 +61,9 @@ func (q *query) relations(o *Object, states []podState) relations {
 
 	services := q.servicesAround(o, pods)
 	r.addAll(services, 8, q.describeService)
-	r.addAll(q.all(kindIngress, whole), 5, func(ingress *Object) []Line { return q.describeIngress(ingress, services) })
-	r.addAll(q.gatewayRouteObjects(), 5, func(route *Object) []Line { return q.describeRoute(route, services) })
+	routed := func(o *Object) []Line { return q.describeRoutes(o, services) }
+	r.addAll(q.all(kindIngress, whole), 5, routed)
+	r.addAll(append(q.all(kube.HTTPRoute.ID(), whole), q.all(kube.GRPCRoute.ID(), whole)...), 5, routed)
 	r.addAll(slices.DeleteFunc(q.all(kindNetworkPolicy, whole), func(policy *Object) bool {
 		return !selected(&policy.body.(*networkingv1.NetworkPolicy).Spec.PodSelector)
 	}), 5, describePolicy)
@@ -119,13 +118,9 @@ func (q *query) describeData(o *Object, pods []*Object) []Line {
 		q.checkCertificate(o, &certificate)
 		line.text += "; it " + certificate.summary.text
 	}
-	startedBefore := func(t time.Time) (n int) {
-		for _, pod := range pods {
-			if started := containersStarted(pod); !started.IsZero() && t.After(started) {
-				n++
-			}
-		}
-		return n
+	starts := xslices.Map(pods, containersStarted)
+	startedBefore := func(t time.Time) int {
+		return len(xslices.Filter(starts, func(started time.Time) bool { return !started.IsZero() && t.After(started) }))
 	}
 	// Whether the data changed is known only to a replica that saw both versions, and all must agree on the state.
 	if startedBefore(o.written) > 0 {
@@ -145,7 +140,7 @@ func (q *query) describeData(o *Object, pods []*Object) []Line {
 func containersStarted(pod *Object) (began time.Time) {
 	for i := range pod.pod.containers {
 		if running := pod.pod.containers[i].state.Running; running != nil {
-			began = earliest(began, running.StartedAt.Time)
+			began = times.Earliest(began, running.StartedAt.Time)
 		}
 	}
 	return began
@@ -168,24 +163,17 @@ func describeLimitRange(o *Object) []Line {
 
 func describePolicy(o *Object) []Line {
 	spec := o.body.(*networkingv1.NetworkPolicy).Spec
-	var in, out, directions []string
-	for _, rule := range spec.Ingress {
-		in = append(in, "from "+describeRule(rule.From, rule.Ports))
+	rules := map[networkingv1.PolicyType][]string{
+		networkingv1.PolicyTypeIngress: xslices.Map(spec.Ingress, func(r networkingv1.NetworkPolicyIngressRule) string { return "from " + describeRule(r.From, r.Ports) }),
+		networkingv1.PolicyTypeEgress:  xslices.Map(spec.Egress, func(r networkingv1.NetworkPolicyEgressRule) string { return "to " + describeRule(r.To, r.Ports) }),
 	}
-	for _, rule := range spec.Egress {
-		out = append(out, "to "+describeRule(rule.To, rule.Ports))
-	}
-	for _, direction := range spec.PolicyTypes {
-		rules, word := in, "ingress"
-		if direction == networkingv1.PolicyTypeEgress {
-			rules, word = out, "egress"
+	directions := xslices.Map(spec.PolicyTypes, func(direction networkingv1.PolicyType) string {
+		word := strings.ToLower(string(direction))
+		if rules[direction] == nil {
+			return "no " + word
 		}
-		if rules == nil {
-			directions = append(directions, "no "+word)
-		} else {
-			directions = append(directions, word+" "+report.List(rules, 6))
-		}
-	}
+		return word + " " + report.List(rules[direction], 6)
+	})
 	return []Line{linef("%s isolates its pods, and allows %s", o, strings.Join(directions, "; "))}
 }
 

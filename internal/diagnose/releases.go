@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -26,7 +28,7 @@ func SummarizeRelease(from metav1.Object) *Object {
 	o := newObject(KindRelease, from)
 	o.release = o.Labels["name"]
 	if seconds := number(o.Labels["modifiedAt"]); seconds > 0 {
-		o.written = latest(o.written, time.Unix(int64(seconds), 0))
+		o.written = times.Latest(o.written, time.Unix(int64(seconds), 0))
 	}
 	return o
 }
@@ -50,8 +52,8 @@ func (q *query) isOldRevision(o *Object) bool {
 // that one deployed, and a successful one marks it superseded.
 func rollbackTarget(revisions []*Object) *Object {
 	for _, status := range []string{"deployed", "superseded"} {
-		if i := slices.IndexFunc(revisions[1:], func(o *Object) bool { return statusOf(o) == status }); i >= 0 {
-			return revisions[1+i]
+		if target, ok := xslices.Find(revisions[1:], func(o *Object) bool { return statusOf(o) == status }); ok {
+			return target
 		}
 	}
 	return nil
@@ -66,11 +68,7 @@ func (q *query) checkRelease(o *Object, f *finding) {
 		f.severity, f.summary = report.Warning, linef("is stuck in revision %d, which is %s", revisionOf(o), status).dated("since", o.written)
 	}
 	// Under a selector, a release counts as part of the workloads that it installed.
-	for _, workload := range q.inScopeOnly(q.find(topic{by: installedBy, a: o.release, depth: identity})) {
-		if f.next == nil && q.isWorkload(workload) {
-			f.next = workload
-		}
-	}
+	f.next, _ = xslices.Find(q.inScopeOnly(q.find(topic{by: installedBy, a: o.release, depth: identity})), q.isWorkload)
 	if !f.isProblem() || status == "uninstalling" {
 		return
 	}

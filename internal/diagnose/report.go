@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -34,7 +35,7 @@ func (p *Problems) coverage() report.Coverage {
 	c := report.Coverage{
 		Namespaces: []string{p.snapshot.namespace}, Selector: p.scope.Selector.String(),
 		Checked: map[string]int{workloadsRow: p.tally[workloadsRow]}, Idle: map[string]int{},
-		Gaps: append([]report.Gap{{Reason: report.NotChecked, What: "logs"}}, p.snapshot.gaps()...),
+		Gaps: append([]report.Gap{report.LogsNotChecked}, p.snapshot.Gaps()...),
 	}
 	for kind, why := range p.snapshot.kinds {
 		// A custom resource is named even if there is none, since someone asked for it.
@@ -50,8 +51,8 @@ func (p *Problems) coverage() report.Coverage {
 	return c
 }
 
-// gaps returns the kinds that cannot be read, and the important ones that are omitted or not granted.
-func (s *Snapshot) gaps() (gaps []report.Gap) {
+// Gaps returns the kinds that cannot be read, and the important ones that are omitted or not granted.
+func (s *Snapshot) Gaps() (gaps []report.Gap) {
 	for _, kind := range slices.Sorted(maps.Keys(s.kinds)) {
 		if why := s.kinds[kind]; why != "" {
 			gaps = append(gaps, report.Gap{Reason: report.Unreadable, What: report.Plural(kind), Detail: why})
@@ -66,18 +67,15 @@ func (s *Snapshot) gaps() (gaps []report.Gap) {
 }
 
 // Objects returns the watched objects that the problems quote.
-func (f Findings) Objects() (objects []metav1.Object) {
-	for _, e := range f.entries {
-		objects = append(objects, e.origin.Objects...)
-	}
-	return objects
+func (f Findings) Objects() []metav1.Object {
+	return xslices.FlatMap(f.entries, func(e *entry) []metav1.Object { return e.origin.Objects })
 }
 
 // Report redacts the problems, and only counts those that are sure not to fit in limit bytes. uriOf returns
 // the URI of a workload's view, or "".
 func (f Findings) Report(redactors Redactors, limit int, uriOf func(*Workload) string) (*report.Report, Printed) {
 	r := &report.Report{Subject: report.Problems, Coverage: f.coverage}
-	p := newPrinter(redactors, f.scope, 320)
+	p := &printer{Redactors: redactors, scope: f.scope, quoteBytes: 320}
 	for i, e := range f.entries {
 		if limit < 0 {
 			r.Coverage.Omitted = len(f.entries) - i

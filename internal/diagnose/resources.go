@@ -12,9 +12,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -136,11 +136,7 @@ func (q *query) checkPDB(o *Object, f *finding) {
 		f.add(report.Notice, linef("it needs every pod, so it blocks evictions and node drains"))
 	}
 	if selector := pdb.Spec.Selector; f.isProblem() && selector != nil && len(selector.MatchLabels) > 0 {
-		for _, workload := range q.matching(templatesLabeled, selector.MatchLabels) {
-			if selects(selector, workload) {
-				f.next = cmp.Or(f.next, workload)
-			}
-		}
+		f.next, _ = xslices.Find(q.matching(templatesLabeled, selector.MatchLabels), func(workload *Object) bool { return selects(selector, workload) })
 	}
 }
 
@@ -151,15 +147,14 @@ var primaryRoles = wordSet("primary master leader")
 func guardsPrimary(o *Object, pdb *policyv1.PodDisruptionBudget) bool {
 	byRole := false
 	for key, value := range ptr.Deref(pdb.Spec.Selector, metav1.LabelSelector{}).MatchLabels {
-		byRole = byRole || primaryRoles[value] && strings.HasSuffix(strings.ToLower(key), "role")
+		byRole = byRole || primaryRoles.Has(value) && strings.HasSuffix(strings.ToLower(key), "role")
 	}
 	return pdb.Status.ExpectedPods == 1 && (byRole || o.controller.Name != "")
 }
 
 // selects reports whether a selector matches a pod, or the pods of a workload.
 func selects(selector *metav1.LabelSelector, o *Object) bool {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && parsed.Matches(labels.Set(o.podLabels()))
+	return kube.Selects(selector, o.podLabels())
 }
 
 func (*query) checkQuota(o *Object, f *finding) {
@@ -195,8 +190,7 @@ func (q *query) checkCertificate(o *Object, f *finding) {
 	ifUnused, ifUsed := report.Notice, report.Warning
 	if q.passed(data.notAfter) {
 		ifUnused, ifUsed = report.Warning, report.Critical
-		f.summary = linef("holds a certificate that expired at %s", report.Time(data.notAfter))
-		f.summary.began = data.notAfter
+		f.summary = linef("holds a certificate that expired at %s", report.Time(data.notAfter)).since(data.notAfter)
 	}
 	f.raise(ifUnused)
 	if users := q.inScopeOnly(q.users(o)); len(users) > 0 {
@@ -231,6 +225,5 @@ func (q *query) stuckDeletion(o *Object) []Line {
 			line.text += "; it is used by " + report.List(names(pods), 3)
 		}
 	}
-	line.began = o.DeletionTimestamp.Time
-	return []Line{line.with(" (due at %s)", report.Time(o.DeletionTimestamp.Time))}
+	return []Line{line.since(o.DeletionTimestamp.Time).with(" (due at %s)", report.Time(o.DeletionTimestamp.Time))}
 }

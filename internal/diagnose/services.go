@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -39,55 +40,38 @@ func (q *query) backends(service *Object) (all []*backend) {
 	if len(selector) == 0 {
 		return nil
 	}
-	byWorkload := map[*Object]*backend{}
-	of := func(workload *Object) *backend {
-		if byWorkload[workload] == nil {
-			byWorkload[workload] = &backend{workload: workload}
-			all = append(all, byWorkload[workload])
-		}
-		return byWorkload[workload]
-	}
-	for _, pod := range q.matching(podsLabeled, selector) {
-		if !pod.isLive() {
-			continue
-		}
-		b := of(q.root(pod))
-		if b.pods++; pod.isReady() {
-			b.ready++
-		}
-		b.ports = appendNew(b.ports, pod.ports()...)
+	for _, pods := range xslices.GroupBy(xslices.Filter(q.matching(podsLabeled, selector), (*Object).isLive), q.root) {
+		all = append(all, &backend{q.root(pods[0]), len(pods), countReady(pods), declaredBy(pods)})
 	}
 	if len(all) == 0 {
 		// A StatefulSet's controller adds labels that tell its pods apart.
 		selector = maps.Clone(selector)
-		maps.DeleteFunc(selector, func(key, _ string) bool { return len(selector) > 1 && controllerLabels[key] })
-		for _, workload := range q.matching(templatesLabeled, selector) {
-			if !isFinished(workload) && (len(selector) == len(selectorOf(service)) || workload.workload.desired == 0) {
-				b := of(q.root(workload))
-				b.ports = appendNew(b.ports, workload.ports()...)
-			}
+		maps.DeleteFunc(selector, func(key, _ string) bool { return len(selector) > 1 && controllerLabels.Has(key) })
+		workloads := xslices.Filter(q.matching(templatesLabeled, selector), func(workload *Object) bool {
+			return !isFinished(workload) && (len(selector) == len(selectorOf(service)) || workload.workload.desired == 0)
+		})
+		for _, related := range xslices.GroupBy(workloads, q.root) {
+			all = append(all, &backend{workload: q.root(related[0]), ports: declaredBy(related)})
 		}
 	}
 	return all
 }
 
-var controllerLabels = wordSet("statefulset.kubernetes.io/pod-name apps.kubernetes.io/pod-index")
-
-func appendNew[T comparable](items []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(items, item) {
-			items = append(items, item)
-		}
-	}
-	return items
+// declaredBy returns the ports of some pods or workloads, each once.
+func declaredBy(objects []*Object) []port {
+	return xslices.AppendNew(nil, xslices.FlatMap(objects, (*Object).ports)...)
 }
 
+var controllerLabels = wordSet("statefulset.kubernetes.io/pod-name apps.kubernetes.io/pod-index")
+
 func (b *backend) declares(p corev1.ServicePort) bool {
-	target := targetOf(p)
 	return slices.ContainsFunc(b.ports, func(have port) bool {
-		return have.protocol == cmp.Or(p.Protocol, corev1.ProtocolTCP) &&
-			(target.Type == intstr.String && have.name == target.StrVal || target.Type == intstr.Int && have.number == target.IntVal)
+		return have.protocol == cmp.Or(p.Protocol, corev1.ProtocolTCP) && have.isTargetOf(p)
 	})
+}
+
+func (p port) isTargetOf(from corev1.ServicePort) bool {
+	return *targetOf(from) == intstr.FromString(p.name) || *targetOf(from) == intstr.FromInt32(p.number)
 }
 
 func targetOf(p corev1.ServicePort) *intstr.IntOrString {
@@ -111,8 +95,8 @@ func (q *query) undeclared(p corev1.ServicePort, b *backend) Line {
 // checkServiceSelector leaves pods that are not ready to the checks of their workload.
 func (q *query) checkServiceSelector(o *Object, f *finding) {
 	selector, backends := selectorOf(o), q.backends(o)
-	if i := slices.IndexFunc(backends, func(b *backend) bool { return q.inScope(b.workload) }); i >= 0 {
-		f.next = backends[i].workload
+	if b, ok := xslices.Find(backends, func(b *backend) bool { return q.inScope(b.workload) }); ok {
+		f.next = b.workload
 	}
 	// An operator may keep a Service for a role that no pod has now, such as a replica's.
 	if len(selector) == 0 || len(backends) > 0 || o.controller.Name != "" || !q.passed(o.created().Add(settleTime)) {
@@ -131,7 +115,7 @@ func (q *query) checkServicePorts(o *Object, f *finding) {
 	}
 	f.summary = linef("selects pods that lack its port")
 	for _, p := range spec.Ports {
-		lacking := slices.DeleteFunc(slices.Clone(backends), func(b *backend) bool { return b.declares(p) || b.pods == 0 })
+		lacking := xslices.Filter(backends, func(b *backend) bool { return b.pods > 0 && !b.declares(p) })
 		named, all := p.TargetPort.Type == intstr.String, len(lacking) == len(backends)
 		switch {
 		case len(lacking) == 0:
@@ -252,7 +236,7 @@ func (q *query) describeService(o *Object) []Line {
 		if q.inScope(b.workload) {
 			behind = append(behind, fmt.Sprintf("%s (%d of %d ready)", b.workload, b.ready, b.pods))
 		} else {
-			behind = appendNew(behind, outsideSelector)
+			behind = xslices.AppendNew(behind, outsideSelector)
 		}
 	}
 	traits := []string{string(cmp.Or(spec.Type, corev1.ServiceTypeClusterIP))}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
@@ -79,7 +80,7 @@ func (p specPrinter) drift(found []difference) (lines []Line) {
 		} else if f.container != "" {
 			text = f.container + " " + text
 		}
-		lines = appendNew(lines, Line{text: text})
+		lines = xslices.AppendNew(lines, Line{text: text})
 	}
 	return firstLines(lines, 6)
 }
@@ -109,9 +110,12 @@ func (p specPrinter) variable(name string, fields map[string]any) string {
 	return name + "=" + p.ifHarmless(p.showsEnv, name, fields["value"])
 }
 
-func (p specPrinter) name(value any) string {
+func (p specPrinter) name(value any) string { return p.counted(p.ForNames().Show(rawOf(value))) }
+
+// rawOf takes anything but a string for an empty one.
+func rawOf(value any) redact.Raw {
 	raw, _ := value.(redact.Raw)
-	return p.counted(p.names.Show(raw))
+	return raw
 }
 
 // forValues returns nil, and notes why, if the pods' Secrets cannot be read.
@@ -124,7 +128,7 @@ func (p specPrinter) forValues() *redact.Redactor {
 
 // ifHarmless returns a value that may be anything, if it may be shown at all and is plainly harmless.
 func (p specPrinter) ifHarmless(mayShow bool, name string, value any) string {
-	raw, _ := value.(redact.Raw)
+	raw := rawOf(value)
 	if raw.IsEmpty() {
 		return quoted("")
 	}
@@ -147,7 +151,7 @@ func (p specPrinter) value(key string, value any) string {
 				items = append(items, name+": "+p.ifHarmless(true, name, value[name]))
 			case key == "httpHeaders" && name == "value":
 				items = append(items, "value: "+p.ifHarmless(p.showsEnv, p.name(value["name"]), value[name]))
-			case namingKeys[key]:
+			case namingKeys.Has(key):
 				items = append(items, name+": "+p.value(key, value[name]))
 			default:
 				items = append(items, name+": "+p.value(name, value[name]))
@@ -163,8 +167,8 @@ func (p specPrinter) value(key string, value any) string {
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case redact.Raw:
-		text := p.counted(cmp.Or(p.forValues(), p.names).Show(value))
-		if p.forValues() == nil && !namingKeys[key] && !settingOrAmount.MatchString(text) {
+		text := p.counted(cmp.Or(p.forValues(), p.ForNames()).Show(value))
+		if p.forValues() == nil && !namingKeys.Has(key) && !settingOrAmount.MatchString(text) {
 			return p.counted(redact.Placeholder, 1)
 		}
 		return quoted(text)
@@ -176,15 +180,8 @@ func (p specPrinter) command(value []any) string {
 	if p.forValues() == nil {
 		return p.counted(redact.Placeholder, 1)
 	}
-	raw := make([]redact.Raw, len(value))
-	for i, item := range value {
-		raw[i], _ = item.(redact.Raw)
-	}
-	items, count := p.forValues().ShowCommand(raw)
-	for i, item := range items {
-		items[i] = quoted(item)
-	}
-	return p.counted("["+strings.Join(items, ", ")+"]", count)
+	items, count := p.forValues().ShowCommand(xslices.Map(value, rawOf))
+	return p.counted("["+strings.Join(xslices.Map(items, quoted), ", ")+"]", count)
 }
 
 func quoted(text string) string {

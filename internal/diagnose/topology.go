@@ -7,11 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/kube"
-	"github.com/mcpres/mcpres/internal/report"
 )
 
 // Topology returns the workloads in scope and the Services and NetworkPolicies between them, with no calls
@@ -60,18 +59,14 @@ func newTopologyWorkload(root *Object, pods []*Object) *dependencies.Workload {
 	w := &dependencies.Workload{Key: dependencies.Key{Kind: root.Kind, Name: root.Name}, Created: root.created()}
 	configured := root
 	if len(pods) > 0 {
-		configured = slices.MaxFunc(pods, func(a, b *Object) int { return a.created().Compare(b.created()) })
+		configured = slices.MinFunc(pods, byAge)
 	} else if facts := root.workload; facts != nil {
 		w.ScaledToZero = facts.job == nil && facts.cron == nil && facts.desired == 0
 	}
 	w.Configured, w.ConfiguredKind, w.Labels = configured, configured.Kind, configured.podLabels()
-	for _, pod := range pods {
-		if w.Pods = append(w.Pods, pod.Pod()); pod.isReady() {
-			w.Ready++
-		}
-	}
+	w.Pods, w.Ready = xslices.Map(pods, (*Object).Pod), countReady(pods)
 	for _, r := range root.refs {
-		w.Uses = appendNew(w.Uses, dependencies.Key(r.Key))
+		w.Uses = xslices.AppendNew(w.Uses, dependencies.Key(r.Key))
 	}
 	return w
 }
@@ -86,7 +81,7 @@ func (q *query) topologyService(o *Object, workloads map[*Object]*dependencies.W
 		}
 	}
 	for _, p := range declared {
-		s.Declared = appendNew(s.Declared, p.number)
+		s.Declared = xslices.AppendNew(s.Declared, p.number)
 	}
 	for _, p := range s.Spec.Ports {
 		s.Targets[p.Port] = targetPort(p, declared)
@@ -96,14 +91,8 @@ func (q *query) topologyService(o *Object, workloads map[*Object]*dependencies.W
 
 // targetPort completes a Service's targetPort, which is a name or a number, from the ports of its pods.
 func targetPort(p corev1.ServicePort, declared []port) dependencies.Port {
-	target := targetOf(p)
-	for _, have := range declared {
-		if target.Type == intstr.String && have.name == target.StrVal || target.Type == intstr.Int && have.number == target.IntVal {
-			return dependencies.Port{Number: have.number, Name: have.name}
-		}
+	if have, ok := xslices.Find(declared, func(have port) bool { return have.isTargetOf(p) }); ok {
+		return dependencies.Port{Number: have.number, Name: have.name}
 	}
-	return dependencies.Port{Number: target.IntVal, Name: target.StrVal}
+	return dependencies.Port{Number: targetOf(p).IntVal, Name: targetOf(p).StrVal}
 }
-
-// Gaps returns the kinds that cannot be read, and the important ones that are omitted or not granted.
-func (s *Snapshot) Gaps() []report.Gap { return s.gaps() }

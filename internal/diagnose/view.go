@@ -11,7 +11,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -69,21 +71,13 @@ func (s *Snapshot) View(scope Scope, key Key, now time.Time, r *Tracker) *View {
 		return nil
 	}
 	pods, between := q.family(o)
-	states := make([]podState, len(pods))
-	for i, pod := range pods {
-		states[i] = q.podState(pod)
-	}
-	slices.SortStableFunc(states, func(a, b podState) int {
-		return cmp.Or(cmp.Compare(a.health, b.health), b.created().Compare(a.created()))
-	})
+	states := xslices.Map(pods, q.podState)
+	slices.SortStableFunc(states, func(a, b podState) int { return cmp.Or(cmp.Compare(a.health, b.health), byAge(a.Object, b.Object)) })
 
-	v := &View{Workload: o, PodSelector: podSelector(o, between), scope: scope, head: q.viewHead(o), pods: q.podGroups(o, states), mutators: q.mutators(o), gaps: s.gaps()}
+	v := &View{Workload: o, PodSelector: podSelector(o, between), scope: scope, head: q.viewHead(o), pods: q.podGroups(o, states), mutators: q.mutators(o), gaps: s.Gaps()}
 	v.chooseSamples(q, states)
-	relations := q.relations(o, states)
-	v.related = relations.lines
-	for _, key := range relations.keys {
-		v.Related = append(v.Related, q.withKindName(key))
-	}
+	relations := q.relations(o, xslices.Filter(v.Pods, (*Object).isLive))
+	v.related, v.Related = relations.lines, xslices.Map(relations.keys, q.withKindName)
 	v.events = firstLines(q.eventLines(q.viewEvents(o, pods, between, relations.keys), slices.Concat(v.head, v.pods, v.related)), 6)
 	v.Origin, v.Until = q.origin(slices.Concat([]*Object{o}, between, pods)...), q.until
 	// The history has a Job that was started by hand under its own name.
@@ -114,11 +108,7 @@ func podSelector(o *Object, jobs []*Object) string {
 	case o.custom != nil:
 		return labels.Set(o.podLabels()).String()
 	case o.workload.cron != nil:
-		var jobNames []string
-		for _, job := range jobs {
-			jobNames = append(jobNames, job.Name)
-		}
-		return batchv1.JobNameLabel + " in (" + strings.Join(jobNames, ",") + ")"
+		return batchv1.JobNameLabel + " in (" + strings.Join(xslices.Map(jobs, (*Object).GetName), ",") + ")"
 	}
 	return metav1.FormatLabelSelector(o.workload.selector)
 }
@@ -151,58 +141,42 @@ func (q *query) viewHead(o *Object) []Line {
 
 // podGroups describes once the pods that are in the same state. The first stands for its group.
 func (q *query) podGroups(o *Object, states []podState) (lines []Line) {
-	type group struct {
-		title        string
-		first        podState
-		names, nodes []string
-		restarts     int32
-	}
-	var groups []*group
-	byState := map[string]*group{}
-	for _, s := range states {
-		title := s.health.String()
-		if s.isReady() && s.health == healthy {
-			title = "ready"
-		}
-		if q.isOutdated(o, s.Object) {
-			title += ", of old " + o.Kind + " revision " + q.revision(s.Object)
-		}
-		var state strings.Builder
-		for _, line := range slices.Concat([]Line{{text: title}}, s.lines, s.history) {
-			state.WriteString(line.text)
-		}
-		g := byState[state.String()]
-		if g == nil {
-			g = &group{title: title, first: s}
-			groups, byState[state.String()] = append(groups, g), g
-		}
-		if g.names = append(g.names, s.Name); s.pod.node != "" {
-			g.nodes = append(g.nodes, s.pod.node)
-		}
-		for i := range s.pod.containers {
-			g.restarts += s.pod.containers[i].restarts
-		}
-	}
 	const mostGroups = 8
-	for _, g := range groups[:min(len(groups), mostGroups)] {
-		line := linef("%d %s (%s)", len(g.names), g.title, report.List(g.names, 3))
-		if slices.Sort(g.nodes); g.nodes != nil {
-			line.text += " on " + report.List(slices.Compact(g.nodes), 2)
+	groups := xslices.GroupBy(states, func(s podState) string {
+		return q.podTitle(o, s) + strings.Join(xslices.Map(slices.Concat(s.lines, s.history), func(line Line) string { return line.text }), "")
+	})
+	for _, pods := range groups[:min(len(groups), mostGroups)] {
+		first, nodes, restarts := pods[0], sets.New[string](), int32(0)
+		for _, s := range pods {
+			nodes.Insert(s.pod.node)
+			restarts += xslices.Sum(s.pod.containers, func(c container) int32 { return c.restarts })
 		}
-		if g.restarts > 0 {
-			line.text += ", " + report.Count(g.restarts, "restart")
+		line := linef("%d %s (%s)", len(pods), q.podTitle(o, first), report.List(xslices.Map(pods, podState.GetName), 3))
+		if nodes.Delete(""); len(nodes) > 0 {
+			line.text += " on " + report.List(sets.List(nodes), 2)
 		}
-		line.detail = ", newest created " + report.Time(g.first.created())
-		lines = append(append(lines, line), indented(firstLines(slices.Concat(g.first.lines, g.first.history), 4))...)
+		if restarts > 0 {
+			line.text += ", " + report.Count(restarts, "restart")
+		}
+		line.detail = ", newest created " + report.Time(first.created())
+		lines = append(append(lines, line), indented(firstLines(slices.Concat(first.lines, first.history), 4))...)
 	}
 	if len(groups) > mostGroups {
-		rest := 0
-		for _, g := range groups[mostGroups:] {
-			rest += len(g.names)
-		}
-		lines = append(lines, linef("and %s in %s", report.Count(rest, "more pod"), report.Count(len(groups)-mostGroups, "other state")))
+		rest := groups[mostGroups:]
+		lines = append(lines, linef("and %s in %s", report.Count(len(slices.Concat(rest...)), "more pod"), report.Count(len(rest), "other state")))
 	}
 	return lines
+}
+
+func (q *query) podTitle(workload *Object, s podState) string {
+	title := s.health.String()
+	if s.isReady() && s.health == healthy {
+		title = "ready"
+	}
+	if q.isOutdated(workload, s.Object) {
+		title += ", of old " + workload.Kind + " revision " + q.revision(s.Object)
+	}
+	return title
 }
 
 // chooseSamples takes the worst pod of the present revision, and the worst of an older one.
@@ -241,12 +215,7 @@ func (q *query) viewEvents(o *Object, pods, between []*Object, related []Key) (e
 			events = append(events, q.eventsAt(topic{by: eventsOf, a: q.withKindName(key).Kind, b: key.Name})...)
 		}
 	}
-	for _, pod := range pods {
-		events = append(events, q.currentEvents(pod)...)
-	}
-	for _, child := range between {
-		events = append(events, q.events(child)...)
-	}
+	events = slices.Concat(events, xslices.FlatMap(pods, q.currentEvents), xslices.FlatMap(between, q.events))
 	suffix, makers := generatedSuffix, between
 	switch o.Key().Kind {
 	case kindStatefulSet:
@@ -292,7 +261,7 @@ func (v *View) usageLines(usages []Usage) (lines []Line) {
 			if u.CPU >= p.cpu {
 				p.cpu, p.cpuLimit = u.CPU, c.cpuLimit
 			}
-			order, peaks[c.name] = appendNew(order, c.name), p
+			order, peaks[c.name] = xslices.AppendNew(order, c.name), p
 		}
 	}
 	for _, name := range order {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
@@ -38,7 +39,7 @@ func ChangeBytes(limit int) int { return limit / 8 }
 
 // Text prints the view in at most limit bytes, and reports whether lines were left out for that.
 func (v *View) Text(parts Parts, limit int) (text string, truncated bool, _ Printed) {
-	p := newPrinter(parts.Redactors, v.scope, 600)
+	p := &printer{Redactors: parts.Redactors, scope: v.scope, quoteBytes: 600}
 	origin := v.Origin
 	for _, spec := range parts.Specs {
 		// A spec may be newer than the view, and use a Secret that the view does not know of.
@@ -74,7 +75,7 @@ func (v *View) Text(parts Parts, limit int) (text string, truncated bool, _ Prin
 	}
 	p.state.WriteString(report.GapsText(v.gaps))
 	// The logs may have given the same note on redaction.
-	notes := slices.DeleteFunc(slices.Clone(p.gaps), func(gap report.Gap) bool { return slices.Contains(parts.LogNotes, gap.Detail) })
+	notes := xslices.Filter(p.gaps, func(gap report.Gap) bool { return !slices.Contains(parts.LogNotes, gap.Detail) })
 	end := block("Changes, newest first:", parts.Changes) + block("Logs:", parts.Logs) +
 		p.counted(p.Base.Text(report.GapsText(slices.Concat(v.gaps, parts.Gaps, notes))))
 
@@ -87,14 +88,11 @@ func (v *View) Text(parts Parts, limit int) (text string, truncated bool, _ Prin
 }
 
 // details returns lines that wake no subscriber, since no watch follows all that they depend on.
-func details(texts []string, most int) (lines []Line) {
+func details(texts []string, most int) []Line {
 	if len(texts) > most+1 {
 		texts = append(texts[:most:most], "and "+report.Count(len(texts)-most, "more line"))
 	}
-	for _, text := range texts {
-		lines = append(lines, Line{detail: text})
-	}
-	return lines
+	return xslices.Map(texts, func(text string) Line { return Line{detail: text} })
 }
 
 func block(title, text string) string {
@@ -168,12 +166,7 @@ func (s section) text(room int) string {
 
 // shareRoom gives the state of the workload and of its pods up to two thirds, and divides the rest evenly.
 func shareRoom(sections []section, room int) []int {
-	var wants []int
-	var total int
-	for _, s := range sections {
-		wants = append(wants, s.size())
-		total += wants[len(wants)-1]
-	}
+	wants, total := xslices.Map(sections, section.size), xslices.Sum(sections, section.size)
 	first := fit.Shares(wants[:2], max(2*room/3, room-(total-wants[0]-wants[1])))
 	return append(first, fit.Shares(wants[2:], room-first[0]-first[1])...)
 }

@@ -9,6 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -120,12 +122,12 @@ func (q *query) countPods(pods []*Object) (c podCounts) {
 			c.ready++
 		} else if pod.isLive() && !slices.ContainsFunc(pod.pod.containers, func(c container) bool { return c.restarts > 1 }) {
 			// A crash loop is left out: it is ready now and then, so its condition does not say when it began.
-			c.unreadySince = earliest(c.unreadySince, cmp.Or(pod.condition(string(corev1.PodReady)).since, pod.created()))
+			c.unreadySince = times.Earliest(c.unreadySince, cmp.Or(pod.condition(string(corev1.PodReady)).since, pod.created()))
 		}
-		c.lastTurnover = latest(c.lastTurnover, pod.created(), timeOf(pod.DeletionTimestamp))
+		c.lastTurnover = times.Latest(c.lastTurnover, pod.created(), timeOf(pod.DeletionTimestamp))
 	}
 	// The newest failure is the one to quote.
-	slices.SortStableFunc(c.failed, func(a, b podState) int { return b.created().Compare(a.created()) })
+	slices.SortStableFunc(c.failed, func(a, b podState) int { return byAge(a.Object, b.Object) })
 	return c
 }
 
@@ -167,7 +169,7 @@ func (q *query) checkReplicas(o *Object, f *finding) {
 		f.add(report.Warning, pausedWithChange)
 	}
 	if !f.isProblem() && short && w.ready < w.desired && c.starting == 0 && !q.explainsMissingPods(o) {
-		f.add(report.Warning, q.missingPods(o, replicaSets, latest(o.written, c.lastTurnover))...)
+		f.add(report.Warning, q.missingPods(o, replicaSets, times.Latest(o.written, c.lastTurnover))...)
 	}
 	f.lines = append(f.lines, q.webhooksNamedIn(f.lines)...)
 	q.judgeReplicas(o, f, c.ready, bad)
@@ -195,28 +197,23 @@ func (q *query) judgeReplicas(o *Object, f *finding, ready int32, bad []podState
 
 // rollout says how far the present template has come, if older pods still run.
 func (q *query) rollout(o *Object, pods []*Object) string {
-	var old, oldReady, current, currentReady int
-	for _, pod := range pods {
-		ready := 0
-		if pod.isReady() {
-			ready = 1
-		}
-		if !pod.isLive() {
-			continue
-		}
+	var old, current []*Object
+	for _, pod := range xslices.Filter(pods, (*Object).isLive) {
 		if q.isOutdated(o, pod) {
-			old, oldReady = old+1, oldReady+ready
+			old = append(old, pod)
 		} else {
-			current, currentReady = current+1, currentReady+ready
+			current = append(current, pod)
 		}
 	}
-	if old == 0 {
+	if old == nil {
 		return ""
 	}
 	// The kind keeps the number from being taken for Helm's revision.
 	return fmt.Sprintf("the update to %s revision %s is unfinished, with %d of %d new and %d of %d old pods ready",
-		o.Kind, o.workload.revision, currentReady, current, oldReady, old)
+		o.Kind, o.workload.revision, countReady(current), len(current), countReady(old), len(old))
 }
+
+func countReady(pods []*Object) int { return len(xslices.Filter(pods, (*Object).isReady)) }
 
 func (q *query) isOutdated(o, pod *Object) bool {
 	if o.workload == nil || o.workload.revision == "" {
@@ -244,10 +241,7 @@ func (q *query) controllerFailures(o *Object, replicaSets []*Object) (lines []Li
 // missingPods explains a workload that has too few pods and has seen none come or go since a time.
 // It returns nothing while its controller may still be at work.
 func (q *query) missingPods(o *Object, replicaSets []*Object, since time.Time) []Line {
-	events := q.events(o)
-	for _, replicaSet := range replicaSets {
-		events = append(events, q.events(replicaSet)...)
-	}
+	events := append(q.events(o), xslices.FlatMap(replicaSets, q.events)...)
 	events = slices.DeleteFunc(warnings(events), func(event *eventFacts) bool { return event.LastTimestamp.Add(graceTime).Before(since) })
 	switch {
 	case len(events) > 0 && q.passed(since.Add(settleTime)):

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 )
 
@@ -167,7 +168,7 @@ func (t *Topology) NamedIn(w *Workload, text string) (calls []Call) {
 		return calls
 	}
 	last := addresses[len(addresses)-1]
-	if onPort := slices.DeleteFunc(slices.Clone(w.Calls), func(c Call) bool { return c.Namespace == t.Namespace || c.Port != last.Port }); len(onPort) == 1 {
+	if onPort := xslices.Filter(w.Calls, func(c Call) bool { return c.Namespace != t.Namespace && c.Port == last.Port }); len(onPort) == 1 {
 		return onPort
 	}
 	return []Call{last}

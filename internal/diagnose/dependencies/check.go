@@ -1,6 +1,7 @@
 package dependencies
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -24,8 +26,8 @@ const (
 	NoService
 )
 
-// Verdict is what the objects say about a call.
-type Verdict struct {
+// CallState is what the objects say about a call.
+type CallState struct {
 	Fault Fault
 	// Text names the call and its state, as in "cart:8080 (env CART_URL): Service cart has 2 of 2 pods ready".
 	Text string
@@ -37,28 +39,27 @@ type Verdict struct {
 func (t *Topology) IsElsewhere(c Call) bool { return c.Name != "" && c.Namespace != t.Namespace }
 
 // Check judges one of a workload's calls.
-func (t *Topology) Check(w *Workload, c Call) (v Verdict) {
+func (t *Topology) Check(w *Workload, c Call) (state CallState) {
 	var facts []string
 	switch s := c.Service; {
 	case s != nil && s.Hidden:
 		facts = append(facts, "its Service is outside the selector")
 	case s != nil:
-		var state string
-		v.Fault, state = s.State(c.Port)
-		facts = append(facts, "Service "+s.Name+" "+state)
+		fault, text := s.State(c.Port)
+		state.Fault, facts = fault, append(facts, "Service "+s.Name+" "+text)
 	case c.Namespace == t.Namespace && t.KnowsServices:
-		v.Fault, facts = NoService, append(facts, t.Missing(c.Name))
+		state.Fault, facts = NoService, append(facts, t.Missing(c.Name))
 	}
-	if blocked, policies := t.blocks(w, c); blocked != "" && v.Fault < Blocked {
-		v.Fault, v.Policies, facts = Blocked, policies, append(facts, blocked)
+	if blocked, policies := t.blocks(w, c); blocked != "" && state.Fault < Blocked {
+		state.Fault, state.Policies, facts = Blocked, policies, append(facts, blocked)
 	}
-	if v.Text = c.String(); c.Origin != "" {
-		v.Text += " (" + c.Origin + ")"
+	if state.Text = c.String(); c.Origin != "" {
+		state.Text += " (" + c.Origin + ")"
 	}
 	if facts != nil {
-		v.Text += ": " + strings.Join(facts, "; ")
+		state.Text += ": " + strings.Join(facts, "; ")
 	}
-	return v
+	return state
 }
 
 // Missing says that a Service does not exist, and which have a similar name.
@@ -83,10 +84,8 @@ func (t *Topology) SimilarServices(name string) (similar []string) {
 // State says whether the Service can answer on a port, or on any for 0. The text follows its name.
 func (s *Service) State(port int32) (Fault, string) {
 	spec := s.Spec
-	var ports, backends []string
-	for _, p := range spec.Ports {
-		ports = append(ports, strconv.Itoa(int(p.Port)))
-	}
+	ports := xslices.Map(spec.Ports, func(p corev1.ServicePort) string { return strconv.Itoa(int(p.Port)) })
+	var backends []string
 	for _, w := range s.Backends {
 		if w.ScaledToZero {
 			backends = append(backends, w.String()+" is scaled to zero")
@@ -125,18 +124,13 @@ func (s *Service) State(port int32) (Fault, string) {
 
 // Describe returns a line for each of a workload's calls, the broken ones first, and one for each caller.
 func (t *Topology) Describe(w *Workload) (calls, callers []string) {
-	var verdicts []Verdict
-	for _, c := range w.Calls {
-		verdicts = append(verdicts, t.Check(w, c))
-	}
-	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return int(b.Fault) - int(a.Fault) })
-	for _, v := range verdicts {
-		calls = append(calls, v.Text)
-	}
+	states := xslices.Map(w.Calls, func(c Call) CallState { return t.Check(w, c) })
+	slices.SortStableFunc(states, func(a, b CallState) int { return cmp.Compare(b.Fault, a.Fault) })
+	calls = xslices.Map(states, func(state CallState) string { return state.Text })
 	for _, caller := range t.Callers(w) {
 		c := caller.Calls[slices.IndexFunc(caller.Calls, func(c Call) bool { return slices.Contains(c.Backends(), w) })]
-		if v := t.Check(caller, c); v.Fault > NoEndpoints {
-			callers = append(callers, caller.String()+", at "+v.Text)
+		if state := t.Check(caller, c); state.Fault > NoEndpoints {
+			callers = append(callers, caller.String()+", at "+state.Text)
 		} else {
 			callers = append(callers, fmt.Sprintf("%s, at %s (%s)", caller, c.Address, c.Origin))
 		}

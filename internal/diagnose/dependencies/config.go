@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 )
 
@@ -52,56 +53,23 @@ func (c *Config) WithoutValues() *Config {
 	return &rest
 }
 
-// ReadPod returns the Config of a pod, and about how many bytes it takes.
-func ReadPod(spec *corev1.PodSpec) (*Config, int) {
-	c := &Config{configMaps: map[string][]string{}, hostNetwork: spec.HostNetwork, serviceAccount: cmp.Or(spec.ServiceAccountName, "default")}
+// ReadPod returns the Config of a pod, and about how many bytes it takes. configMaps has the keys that it uses of each.
+func ReadPod(spec *corev1.PodSpec, configMaps map[string][]string) (*Config, int) {
 	var found finder
 	for _, container := range slices.Concat(spec.Containers, spec.InitContainers) {
-		values := c.readEnv(&container)
+		values := map[string]string{}
+		for _, env := range container.Env {
+			if env.ValueFrom == nil {
+				values[env.Name] = expand(env.Value, values)
+			}
+		}
 		found.addValues(values)
 		// A flag may be in one item and its value in the next.
 		found.add("", expand(strings.Join(slices.Concat(container.Command, container.Args), " "), values), values)
 	}
-	for _, volume := range spec.Volumes {
-		if from := volume.ConfigMap; from != nil {
-			c.useItems(from.Name, from.Items)
-		} else if volume.Projected != nil {
-			for _, source := range volume.Projected.Sources {
-				if from := source.ConfigMap; from != nil && from.Name != "kube-root-ca.crt" {
-					c.useItems(from.Name, from.Items)
-				}
-			}
-		}
-	}
-	c.mentions = found.mentions
-	return c, found.size
-}
-
-// readEnv notes the ConfigMaps of a container's environment, and returns its literal values.
-func (c *Config) readEnv(container *corev1.Container) map[string]string {
-	values := map[string]string{}
-	for _, env := range container.Env {
-		if env.ValueFrom == nil {
-			values[env.Name] = expand(env.Value, values)
-		} else if from := env.ValueFrom.ConfigMapKeyRef; from != nil {
-			c.configMaps[from.Name] = append(c.configMaps[from.Name], from.Key)
-		}
-	}
-	for _, from := range container.EnvFrom {
-		if from.ConfigMapRef != nil {
-			c.useItems(from.ConfigMapRef.Name, nil)
-		}
-	}
-	return values
-}
-
-func (c *Config) useItems(name string, items []corev1.KeyToPath) {
-	if len(items) == 0 {
-		items = []corev1.KeyToPath{{}}
-	}
-	for _, item := range items {
-		c.configMaps[name] = append(c.configMaps[name], item.Key)
-	}
+	return &Config{
+		mentions: found.mentions, configMaps: configMaps, hostNetwork: spec.HostNetwork, serviceAccount: cmp.Or(spec.ServiceAccountName, "default"),
+	}, found.size
 }
 
 var variable = regexp.MustCompile(`\$\([-.\w]+\)`)
@@ -149,10 +117,7 @@ func (f *finder) add(name, value string, siblings map[string]string) {
 	if ownAddress.MatchString(name) {
 		return
 	}
-	var groups []string
-	for _, block := range upstreamBlock.FindAllStringSubmatch(value, -1) {
-		groups = append(groups, block[1])
-	}
+	groups := xslices.Map(upstreamBlock.FindAllStringSubmatch(value, -1), func(block []string) string { return block[1] })
 	key, isFile := name, strings.Contains(strings.TrimSpace(value), "\n")
 	if isFile {
 		key = ""

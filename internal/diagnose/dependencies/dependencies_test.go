@@ -56,8 +56,7 @@ func (c testCase) answer() string {
 	for name, spec := range c.Policies {
 		t.Policies = append(t.Policies, Policy{Name: name, Spec: &spec, Hidden: name == "hidden"})
 	}
-	c.EnvFrom = []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "settings"}}}}
-	config, _ := ReadPod(&corev1.PodSpec{Containers: []corev1.Container{c.Container}})
+	config, _ := ReadPod(&corev1.PodSpec{Containers: []corev1.Container{c.Container}}, map[string][]string{"settings": {""}})
 	mentions, _ := ReadConfigMap(c.ConfigMap)
 	redactor, _ := redact.New(true, []string{`https://private\S*`})
 	t.Configure(web, config, map[string][]Mention{"settings": mentions}, redactor.WithValues("known-value"))
@@ -110,13 +109,13 @@ func TestCalls(t *testing.T) {
 }
 
 func TestRoles(t *testing.T) {
-	rbac := RBAC{Namespace: "shop"}
+	var rbac RBAC
 	if err := yaml.UnmarshalStrict([]byte(`
 Bindings:
-  - {metadata: {name: flags, labels: {team: a}}, roleRef: {kind: Role, name: flags}, subjects: [{kind: ServiceAccount, name: web}]}
-  - {metadata: {name: old}, roleRef: {kind: Role, name: gone}, subjects: [{kind: User, name: "system:serviceaccount:shop:web"}]}
-  - {metadata: {name: all}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: Group, name: "system:serviceaccounts:shop"}]}
-  - {metadata: {name: theirs, labels: {team: a}}, roleRef: {kind: Role, name: flags}, subjects: [{kind: ServiceAccount, name: web, namespace: other}]}
+  - {metadata: {name: flags, namespace: shop, labels: {team: a}}, roleRef: {kind: Role, name: flags}, subjects: [{kind: ServiceAccount, name: web}]}
+  - {metadata: {name: old, namespace: shop}, roleRef: {kind: Role, name: gone}, subjects: [{kind: User, name: "system:serviceaccount:shop:web"}]}
+  - {metadata: {name: all, namespace: shop}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: Group, name: "system:serviceaccounts:shop"}]}
+  - {metadata: {name: theirs, namespace: shop, labels: {team: a}}, roleRef: {kind: Role, name: flags}, subjects: [{kind: ServiceAccount, name: web, namespace: other}]}
 Roles:
   - {metadata: {name: flags}, rules: [{verbs: [get, list], apiGroups: [""], resources: [configmaps], resourceNames: [flags]}]}`), &rbac); err != nil {
 		t.Fatal(err)

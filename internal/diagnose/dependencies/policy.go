@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -92,13 +94,10 @@ func (c Call) destination() destination {
 }
 
 // Isolating returns the policies that select a workload's pods in one direction.
-func (t *Topology) Isolating(direction networkingv1.PolicyType, w *Workload) (policies []Policy) {
-	for _, p := range t.Policies {
-		if slices.Contains(p.Spec.PolicyTypes, direction) && matches(&p.Spec.PodSelector, w.Labels) {
-			policies = append(policies, p)
-		}
-	}
-	return policies
+func (t *Topology) Isolating(direction networkingv1.PolicyType, w *Workload) []Policy {
+	return xslices.Filter(t.Policies, func(p Policy) bool {
+		return slices.Contains(p.Spec.PolicyTypes, direction) && kube.Selects(&p.Spec.PodSelector, w.Labels)
+	})
 }
 
 // denying returns the policies that isolate a workload, if none of them may allow the connection.
@@ -126,7 +125,7 @@ func (t *Topology) mayBe(rule networkingv1.NetworkPolicyPeer, other peer) bool {
 		rule.NamespaceSelector != nil && other.namespace != "" && !maySelectNamespace(rule.NamespaceSelector, other.namespace):
 		return false
 	}
-	return rule.PodSelector == nil || other.namespace != t.Namespace || matches(rule.PodSelector, other.labels)
+	return rule.PodSelector == nil || other.namespace != t.Namespace || kube.Selects(rule.PodSelector, other.labels)
 }
 
 // maySelectNamespace goes by the one label that every namespace is known to have.
@@ -151,9 +150,4 @@ func (d destination) mayBe(rule networkingv1.NetworkPolicyPort) bool {
 		return d.Name == "" || d.Name == rule.Port.StrVal
 	}
 	return d.Number == 0 || rule.Port.IntVal <= d.Number && d.Number <= ptr.Deref(rule.EndPort, rule.Port.IntVal)
-}
-
-func matches(selector *metav1.LabelSelector, set labels.Set) bool {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && parsed.Matches(set)
 }

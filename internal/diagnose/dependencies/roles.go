@@ -6,15 +6,17 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
 // RBAC is the RoleBindings and Roles of a namespace.
 type RBAC struct {
-	Namespace string
-	Bindings  []rbacv1.RoleBinding
-	Roles     []rbacv1.Role
+	Bindings []rbacv1.RoleBinding
+	Roles    []rbacv1.Role
 }
 
 // Describe returns a line for each role that a ServiceAccount is bound to, of those that the selector allows.
@@ -47,20 +49,9 @@ func (r RBAC) Binds(serviceAccount string, selector labels.Selector) bool {
 }
 
 func (r RBAC) bindingsOf(serviceAccount string, selector labels.Selector) []rbacv1.RoleBinding {
-	return slices.DeleteFunc(slices.Clone(r.Bindings), func(binding rbacv1.RoleBinding) bool {
-		return !selector.Matches(labels.Set(binding.Labels)) || !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return r.names(s, serviceAccount) })
+	return xslices.Filter(r.Bindings, func(binding rbacv1.RoleBinding) bool {
+		return selector.Matches(labels.Set(binding.Labels)) && sets.New(kube.BoundAccounts(&binding)...).HasAny(serviceAccount, kube.AnyAccount)
 	})
-}
-
-// names reports whether a subject stands for a ServiceAccount of the namespace.
-func (r RBAC) names(s rbacv1.Subject, serviceAccount string) bool {
-	switch s.Kind {
-	case rbacv1.ServiceAccountKind:
-		return s.Name == serviceAccount && (s.Namespace == "" || s.Namespace == r.Namespace)
-	case rbacv1.UserKind:
-		return s.Name == "system:serviceaccount:"+r.Namespace+":"+serviceAccount
-	}
-	return slices.Contains([]string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + r.Namespace}, s.Name)
 }
 
 func describeRules(rules []rbacv1.PolicyRule) string {
@@ -71,7 +62,7 @@ func describeRules(rules []rbacv1.PolicyRule) string {
 	var texts []string
 	for _, rule := range rules[:min(len(rules), mostRules)] {
 		text := strings.Join(rule.Verbs, ", ") + " on " + report.List(rule.Resources, 6)
-		if groups := slices.DeleteFunc(slices.Clone(rule.APIGroups), func(group string) bool { return group == "" }); len(groups) > 0 {
+		if groups := xslices.Filter(rule.APIGroups, func(group string) bool { return group != "" }); len(groups) > 0 {
 			text += " in " + report.List(groups, 3)
 		}
 		if len(rule.ResourceNames) > 0 {

@@ -10,6 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 // Key names an object of the namespace.
@@ -97,10 +100,8 @@ type Policy struct {
 
 // Service returns nil if there is none of this name.
 func (t *Topology) Service(name string) *Service {
-	if i := slices.IndexFunc(t.Services, func(s *Service) bool { return s.Name == name }); i >= 0 {
-		return t.Services[i]
-	}
-	return nil
+	service, _ := xslices.Find(t.Services, func(s *Service) bool { return s.Name == name })
+	return service
 }
 
 // HasPod reports whether one of its pods has this name.
@@ -109,24 +110,20 @@ func (w *Workload) HasPod(name string) bool {
 }
 
 // Callers returns the workloads whose configuration names a Service of this one.
-func (t *Topology) Callers(callee *Workload) (callers []*Workload) {
-	for _, w := range t.Workloads {
-		if slices.ContainsFunc(w.Calls, func(c Call) bool { return slices.Contains(c.Backends(), callee) }) {
-			callers = append(callers, w)
-		}
-	}
-	return callers
+func (t *Topology) Callers(callee *Workload) []*Workload {
+	return xslices.Filter(t.Workloads, func(w *Workload) bool { return slices.Contains(w.Callees(), callee) })
 }
+
+// Callees returns the workloads behind the Services that its configuration names.
+func (w *Workload) Callees() []*Workload { return xslices.FlatMap(w.Calls, Call.Backends) }
 
 // Reaches reports whether configured calls lead from one workload to another.
 func (w *Workload) Reaches(other *Workload) bool {
 	seen := map[*Workload]bool{w: true}
 	for queue := []*Workload{w}; len(queue) > 0; queue = queue[1:] {
-		for _, call := range queue[0].Calls {
-			for _, next := range call.Backends() {
-				if !seen[next] {
-					seen[next], queue = true, append(queue, next)
-				}
+		for _, next := range queue[0].Callees() {
+			if !seen[next] {
+				seen[next], queue = true, append(queue, next)
 			}
 		}
 	}
@@ -135,16 +132,12 @@ func (w *Workload) Reaches(other *Workload) bool {
 
 // Started returns when the oldest and the newest of its running containers started, or zero times.
 func (w *Workload) Started() (oldest, newest time.Time) {
-	var times []time.Time
 	for _, pod := range w.Pods {
 		for _, status := range pod.Status.ContainerStatuses {
 			if running := status.State.Running; running != nil {
-				times = append(times, running.StartedAt.Time)
+				oldest, newest = times.Earliest(oldest, running.StartedAt.Time), times.Latest(newest, running.StartedAt.Time)
 			}
 		}
 	}
-	if times == nil {
-		return oldest, newest
-	}
-	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
+	return oldest, newest
 }

@@ -167,7 +167,7 @@ func (e *entry) isAbout(ref Ref) bool {
 	case ref.Kind == kube.Pod.Name:
 		return e.Owner != nil && ref.Name == e.End.Pod
 	case ref.Kind == kube.ServiceAccount.Name:
-		return slices.Contains(e.Accounts, ref.Name) || slices.Contains(e.Accounts, diff.AnyAccount)
+		return slices.Contains(e.Accounts, ref.Name) || slices.Contains(e.Accounts, kube.AnyAccount)
 	}
 	return e.CronJob != "" && ref == Ref{kube.CronJob.Name, e.CronJob}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/history/diff"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/redact"
@@ -80,14 +81,14 @@ func (t *tracker) redactAgain(needsIt func(*diff.Snapshot) bool) {
 
 // redacted returns the entry with its texts redacted again. It shares none of them with e.
 func (e entry) redacted(rules diff.Rules) entry {
-	e.Name, e.CronJob, e.By, e.Changes = rules.Name(e.Name), rules.Name(e.CronJob), rules.Manager(e.By), slices.Clone(e.Changes)
+	e.Name, e.CronJob, e.By, e.Changes = rules.Name(e.Name), rules.Name(e.CronJob), rules.Text(e.By), slices.Clone(e.Changes)
 	for i, change := range e.Changes {
 		e.Changes[i] = rules.Change(change)
 	}
 	if e.End != nil {
 		e.End = new(rules.End(*e.End))
 	}
-	e.Accounts = diff.Each(e.Accounts, rules.Name)
+	e.Accounts = xslices.Map(e.Accounts, rules.Name)
 	if e.Owner != nil {
 		e.Owner = &owner{Resource: e.Owner.Resource, Kind: rules.Name(e.Owner.Kind), Name: rules.Name(e.Owner.Name)}
 	}
@@ -102,11 +103,11 @@ func (e entry) redacted(rules diff.Rules) entry {
 	}
 	if e.Release != nil {
 		e.Release = new(*e.Release)
-		e.Release.Charts, e.Release.FailedHook = diff.Each(e.Release.Charts, rules.Text), rules.Text(e.Release.FailedHook)
+		e.Release.Charts, e.Release.FailedHook = xslices.Map(e.Release.Charts, rules.Text), rules.Text(e.Release.FailedHook)
 	}
 	if e.Problem != nil {
 		e.Problem = new(*e.Problem)
-		e.Problem.Summary, e.Problem.Evidence = rules.Text(e.Problem.Summary), diff.Each(e.Problem.Evidence, rules.Text)
+		e.Problem.Summary, e.Problem.Evidence = rules.Text(e.Problem.Summary), xslices.Map(e.Problem.Evidence, rules.Text)
 	}
 	return e
 }

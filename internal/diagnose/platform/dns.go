@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -36,18 +38,12 @@ func TrimDeployment(from *appsv1.Deployment) *appsv1.Deployment {
 // dnsService returns nil if kube-system has none. NodeLocal DNSCache adds a second one with the same label,
 // so the usual names come first.
 func (s *State) dnsService() *corev1.Service {
-	for _, matches := range []func(*corev1.Service) bool{
-		func(service *corev1.Service) bool { return service.Name == dnsNames[0] },
-		func(service *corev1.Service) bool {
-			return (slices.Contains(dnsNames, service.Name) || slices.Contains(dnsNames, service.Labels[dnsLabel])) &&
-				slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == 53 })
-		},
-	} {
-		if at := slices.IndexFunc(s.Services, matches); at >= 0 {
-			return s.Services[at]
-		}
-	}
-	return nil
+	usual, _ := xslices.Find(s.Services, func(service *corev1.Service) bool { return service.Name == dnsNames[0] })
+	marked, _ := xslices.Find(s.Services, func(service *corev1.Service) bool {
+		return (slices.Contains(dnsNames, service.Name) || slices.Contains(dnsNames, service.Labels[dnsLabel])) &&
+			slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.Port == 53 })
+	})
+	return cmp.Or(usual, marked)
 }
 
 // dnsDeployments are those that the Service selects, and those that are marked as cluster DNS.

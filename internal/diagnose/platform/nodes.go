@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -23,12 +24,8 @@ var (
 
 // TrimNode keeps what the checks read of a node.
 func TrimNode(node *corev1.Node) *corev1.Node {
-	trimmed := &corev1.Node{ObjectMeta: identity(node), Spec: corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable}}
-	for _, taint := range node.Spec.Taints {
-		if taint.Key == corev1.TaintNodeUnschedulable {
-			trimmed.Spec.Taints = []corev1.Taint{taint}
-		}
-	}
+	cordons := xslices.Filter(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
+	trimmed := &corev1.Node{ObjectMeta: identity(node), Spec: corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: cordons}}
 	for _, c := range node.Status.Conditions {
 		if c.Type != corev1.NodeReady && c.Type != corev1.NodeNetworkUnavailable && !slices.Contains(pressures, c.Type) {
 			c.Message = ""
@@ -109,10 +106,9 @@ func (s *State) checkNode(node *corev1.Node, counts nodeCounts) (problem report.
 // notReady returns the conditions by which a node cannot run pods.
 func notReady(node *corev1.Node) []corev1.NodeCondition {
 	var down []corev1.NodeCondition
-	at := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
-	if at < 0 {
+	if ready, ok := xslices.Find(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); !ok {
 		down = append(down, corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionUnknown, Message: "its kubelet has never reported"})
-	} else if ready := node.Status.Conditions[at]; ready.Status != corev1.ConditionTrue {
+	} else if ready.Status != corev1.ConditionTrue {
 		down = append(down, ready)
 	}
 	return append(down, conditionsOf(node, corev1.ConditionTrue, corev1.NodeNetworkUnavailable)...)
@@ -124,15 +120,9 @@ func (s *State) isJoining(node *corev1.Node) bool {
 }
 
 func namesOf(conditions []corev1.NodeCondition) string {
-	names := make([]string, len(conditions))
-	for i, c := range conditions {
-		names[i] = string(c.Type)
-	}
-	return strings.Join(names, " and ")
+	return strings.Join(xslices.Map(conditions, func(c corev1.NodeCondition) string { return string(c.Type) }), " and ")
 }
 
 func conditionsOf(node *corev1.Node, status corev1.ConditionStatus, types ...corev1.NodeConditionType) []corev1.NodeCondition {
-	return slices.DeleteFunc(slices.Clone(node.Status.Conditions), func(c corev1.NodeCondition) bool {
-		return c.Status != status || !slices.Contains(types, c.Type)
-	})
+	return xslices.Filter(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Status == status && slices.Contains(types, c.Type) })
 }

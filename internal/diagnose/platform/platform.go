@@ -5,8 +5,8 @@
 package platform
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
@@ -49,7 +50,7 @@ const (
 type State struct {
 	Now         time.Time
 	Nodes       []*corev1.Node
-	Webhooks    []Configuration
+	Webhooks    []*Configuration
 	APIServices []*unstructured.Unstructured
 	// Services and Deployments are those of kube-system. ServicesKnown tells none from unknown.
 	Services      []*corev1.Service
@@ -68,8 +69,8 @@ func (s *State) NeededBackends() (services []types.NamespacedName) {
 	}
 	for _, configuration := range s.Webhooks {
 		for _, webhook := range configuration.Webhooks {
-			if name, ok := serviceOf(webhook); ok && !slices.Contains(services, name) {
-				services = append(services, name)
+			if name, ok := serviceOf(webhook); ok {
+				services = xslices.AppendNew(services, name)
 			}
 		}
 	}
@@ -82,7 +83,7 @@ func (s *State) Report(redactor *redact.Redactor) (result *report.Report, redact
 	for _, check := range checks {
 		result.Problems = append(result.Problems, foldAlike(check(s))...)
 	}
-	slices.SortStableFunc(result.Problems, func(a, b report.Problem) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+	report.SortProblems(result.Problems)
 
 	// All text is redacted here, so that no check can forget it.
 	clean := func(text *string) {
@@ -101,51 +102,26 @@ func (s *State) Report(redactor *redact.Redactor) (result *report.Report, redact
 }
 
 func (s *State) coverage() report.Coverage {
-	coverage := report.Coverage{Platform: true, Checked: map[string]int{}, Gaps: slices.Concat(s.Gaps, s.dnsGaps())}
-	count := func(noun string, n int) {
-		if n > 0 {
-			coverage.Checked[noun] = n
-		}
-	}
-	count("node", len(s.Nodes))
-	count("APIService", len(s.APIServices))
 	webhooks, gaps := s.webhookCoverage()
-	count("webhook", webhooks)
+	checked := map[string]int{"node": len(s.Nodes), "APIService": len(s.APIServices), "webhook": webhooks}
 	if dns := s.dnsService(); dns != nil && s.Backends[nameOf(dns)].Unknown == "" {
-		count("DNS Service", 1)
+		checked["DNS Service"] = 1
 	}
-	coverage.Gaps = append(coverage.Gaps, gaps...)
-	return coverage
+	maps.DeleteFunc(checked, func(_ string, n int) bool { return n == 0 })
+	return report.Coverage{Platform: true, Checked: checked, Gaps: slices.Concat(s.Gaps, s.dnsGaps(), gaps)}
 }
 
 // foldAlike makes one problem of many that say the same, as when a zone fails or a pool is drained. It keeps
 // the one that began first.
 func foldAlike(problems []report.Problem) (folded []report.Problem) {
-	type sameness struct {
-		severity      report.Severity
-		kind, summary string
-	}
-	groups := map[sameness][]report.Problem{}
-	var order []sameness
-	for _, p := range problems {
-		key := sameness{p.Severity, p.Object.Kind, p.Summary}
-		if groups[key] == nil {
-			order = append(order, key)
-		}
-		groups[key] = append(groups[key], p)
-	}
-	for _, key := range order {
-		alike := groups[key]
+	for _, alike := range xslices.GroupBy(problems, func(p report.Problem) string { return string(p.Severity) + p.Object.Kind + p.Summary }) {
 		if len(alike) <= maxAlike {
 			folded = append(folded, alike...)
 			continue
 		}
 		slices.SortStableFunc(alike, func(a, b report.Problem) int { return a.Since.Compare(b.Since) })
-		first, names := alike[0], make([]string, len(alike)-1)
-		for i, other := range alike[1:] {
-			names[i] = other.Object.Name
-		}
-		first.Evidence = append(first.Evidence, fact("likewise %s: %s", report.Count(len(names), "other "+key.kind), report.List(names, maxNamed)))
+		first, names := alike[0], xslices.Map(alike[1:], func(other report.Problem) string { return other.Object.Name })
+		first.Evidence = append(first.Evidence, fact("likewise %s: %s", report.Count(len(names), "other "+first.Object.Kind), report.List(names, maxNamed)))
 		folded = append(folded, first)
 	}
 	return folded

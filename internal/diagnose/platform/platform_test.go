@@ -41,11 +41,9 @@ func stateOf(t *testing.T, manifests string) *State {
 		case "Node":
 			state.Nodes = append(state.Nodes, TrimNode(decode[corev1.Node](t, manifest)))
 		case "ValidatingWebhookConfiguration":
-			trimmed := TrimValidating(decode[admissionv1.ValidatingWebhookConfiguration](t, manifest))
-			state.Webhooks = append(state.Webhooks, Configuration{object.GetKind(), trimmed.Name, trimmed.Webhooks})
+			state.Webhooks = append(state.Webhooks, TrimWebhooks(object.GetKind(), decode[admissionv1.ValidatingWebhookConfiguration](t, manifest)))
 		case "MutatingWebhookConfiguration":
-			trimmed := TrimMutating(decode[admissionv1.MutatingWebhookConfiguration](t, manifest))
-			state.Webhooks = append(state.Webhooks, Configuration{object.GetKind(), trimmed.Name, trimmed.Webhooks})
+			state.Webhooks = append(state.Webhooks, TrimWebhooks(object.GetKind(), decode[admissionv1.MutatingWebhookConfiguration](t, manifest)))
 		case "APIService":
 			state.APIServices = append(state.APIServices, TrimAPIService(object))
 		case "Deployment":

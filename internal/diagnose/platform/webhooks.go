@@ -10,34 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
-// Configuration is a webhook configuration of either kind.
-type Configuration struct {
-	Kind, Name string
-	Webhooks   []admissionv1.ValidatingWebhook
-}
+// Configuration is a webhook configuration of either kind. Its Kind says which.
+type Configuration = admissionv1.ValidatingWebhookConfiguration
 
-// TrimValidating keeps what the checks read of a ValidatingWebhookConfiguration. A URL may hold a credential.
-func TrimValidating(from *admissionv1.ValidatingWebhookConfiguration) *admissionv1.ValidatingWebhookConfiguration {
-	trimmed := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: identity(from), Webhooks: slices.Clone(from.Webhooks)}
-	for i, webhook := range from.Webhooks {
-		trimmed.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{Service: webhook.ClientConfig.Service}
-	}
-	return trimmed
-}
-
-// TrimMutating is TrimValidating for a MutatingWebhookConfiguration. It returns the validating form.
-func TrimMutating(from *admissionv1.MutatingWebhookConfiguration) *admissionv1.ValidatingWebhookConfiguration {
-	same := &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: from.ObjectMeta}
-	for _, w := range from.Webhooks {
-		same.Webhooks = append(same.Webhooks, admissionv1.ValidatingWebhook{
-			ClientConfig: w.ClientConfig, Rules: w.Rules, FailurePolicy: w.FailurePolicy,
-			NamespaceSelector: w.NamespaceSelector, ObjectSelector: w.ObjectSelector, MatchConditions: w.MatchConditions,
-		})
-	}
-	return TrimValidating(same)
+// TrimWebhooks keeps what the checks read of a webhook configuration of some kind.
+func TrimWebhooks(kind string, from metav1.Object) *Configuration {
+	return &Configuration{TypeMeta: metav1.TypeMeta{Kind: kind}, ObjectMeta: identity(from), Webhooks: kube.Webhooks(from)}
 }
 
 // checkWebhooks gives a configuration at most one problem. It quotes neither the webhooks' names nor their
@@ -51,9 +34,7 @@ func (s *State) checkWebhooks() (problems []report.Problem) {
 			if !ok || len(webhook.Rules) == 0 || !s.Backends[name].isDown() {
 				continue
 			}
-			if line := describeBackend(name, s.Backends[name]); !slices.Contains(problem.Evidence, line) {
-				problem.Evidence = append(problem.Evidence, line)
-			}
+			problem.Evidence = xslices.AppendNew(problem.Evidence, describeBackend(name, s.Backends[name]))
 			if severity := severityOf(webhook); severity.Rank() > problem.Severity.Rank() {
 				problem.Severity = severity
 			}
@@ -74,13 +55,10 @@ func (s *State) checkWebhooks() (problems []report.Problem) {
 
 // severityOf is Critical only for a webhook that stops workloads in namespaces that did not ask for it.
 func severityOf(webhook admissionv1.ValidatingWebhook) report.Severity {
-	matchesWorkloads := slices.ContainsFunc(webhook.Rules, func(rule admissionv1.RuleWithOperations) bool {
-		return sets.New(rule.APIGroups...).HasAny("", "apps", "*") && sets.New(rule.Resources...).HasAny("pods", "deployments", "replicasets", "*", "*/*")
-	})
 	switch {
 	case isIgnored(webhook):
 		return report.Notice
-	case matchesWorkloads && !isOptIn(webhook.NamespaceSelector) && !isOptIn(webhook.ObjectSelector):
+	case kube.Intercepts(webhook, kube.Pod, kube.Deployment, kube.ReplicaSet) && !isOptIn(webhook.NamespaceSelector) && !isOptIn(webhook.ObjectSelector):
 		return report.Critical
 	}
 	return report.Warning

@@ -10,6 +10,8 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
@@ -75,10 +77,7 @@ func (a *analysis) addMentioned(around circle, signs []sign) {
 	if a.Changes == nil {
 		return
 	}
-	var words []string
-	for _, s := range signs {
-		words = append(words, objectName.FindAllString(s.message, -1)...)
-	}
+	words := xslices.FlatMap(signs, func(s sign) []string { return objectName.FindAllString(s.message, -1) })
 	for _, c := range a.Changes() {
 		if slices.Contains(words, c.Object.Name) {
 			around.addKey(1, dependencies.Key{Kind: c.Object.Kind, Name: c.Object.Name})
@@ -117,7 +116,7 @@ func (a *analysis) endOfInstallation(when period) time.Time {
 	end := when.installed
 	for _, at := range created {
 		if at.Sub(end) <= 3*startup && at.Before(when.earliest.Add(-3*startup)) {
-			end = latest(end, at)
+			end = times.Latest(end, at)
 		}
 	}
 	return end.Add(startup)
@@ -166,8 +165,8 @@ func (e *entry) addChanges(around circle, when period) {
 		isLate, isEarly := c.at.After(when.since.Add(startup)), c.at.Before(when.earliest.Add(-changeSpan))
 		restarted, waiting := e.in.usersSince(c, around)
 		switch {
-		case !inCircle && !isLate && when.since.Sub(c.at) < 2*lag && !slices.Contains(others, c.key.String()):
-			others = append(others, c.key.String())
+		case !inCircle && !isLate && when.since.Sub(c.at) < 2*lag:
+			others = xslices.AppendNew(others, c.key.String())
 		// An old change takes effect when a pod that uses it restarts.
 		case !inCircle, isEarly && (restarted == nil || waiting == nil):
 		default:
@@ -182,9 +181,7 @@ func (e *entry) addChanges(around circle, when period) {
 	})
 	shown := near[:min(len(near), mostChanges)]
 	for _, c := range near[len(shown):] {
-		if !slices.Contains(others, c.key.String()) {
-			others = append(others, c.key.String())
-		}
+		others = xslices.AppendNew(others, c.key.String())
 	}
 	slices.SortStableFunc(shown, func(a, b change) int { return a.at.Compare(b.at) })
 	for _, c := range shown {

@@ -8,6 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
@@ -128,20 +132,20 @@ func (e *entry) headline(i *incident) {
 
 // symptom says what is wrong with a workload that has current signs, in which pods and since when.
 func (w *workload) symptom() (code report.Code, text string) {
-	signs := slices.DeleteFunc(slices.Clone(w.current), func(s sign) bool { return !s.isServerError() })
+	signs := xslices.Filter(w.current, sign.isServerError)
 	switch first := w.current[0]; {
 	case len(signs) > 0:
 		code, text = RequestsFailing, fmt.Sprintf("has failed %d of %s with a 5xx", w.failed, report.Count(w.requests, "logged request"))
 	case first.slow != nil:
 		code, text = RequestsSlow, "has been slower"
-		signs = slices.DeleteFunc(slices.Clone(w.current), func(s sign) bool { return s.slow == nil })
+		signs = xslices.Filter(w.current, func(s sign) bool { return s.slow != nil })
 	default:
 		code, text, signs = NewErrors, "has logged errors", w.current
 	}
-	var pods []string
+	pods := sets.New[string]()
 	for _, s := range signs {
 		if s.course == signs[0].course {
-			pods = append(pods, s.pods...)
+			pods.Insert(s.pods...)
 		}
 	}
 	switch since, earliest := onset(signs); {
@@ -157,12 +161,8 @@ func (w *workload) symptom() (code report.Code, text string) {
 }
 
 // where says whether something is in all pods, or in which.
-func (w *workload) where(pods []string) string {
-	var read []string
-	for _, log := range w.logs {
-		read = append(read, log.pod)
-	}
-	pods, read = slices.Compact(slices.Sorted(slices.Values(pods))), slices.Compact(slices.Sorted(slices.Values(read)))
+func (w *workload) where(pods sets.Set[string]) string {
+	read := sets.New(xslices.Map(w.logs, func(log Log) string { return log.pod })...)
 	switch {
 	case len(w.Pods) < 2:
 		return ""
@@ -171,11 +171,11 @@ func (w *workload) where(pods []string) string {
 	case len(pods) == len(read):
 		return ", in the " + report.Count(len(read), "pod") + " whose logs were read"
 	}
-	text := fmt.Sprintf(", in %d of %d pods (%s", len(pods), len(read), report.List(pods, 2))
+	text := fmt.Sprintf(", in %d of %d pods (%s", len(pods), len(read), report.List(sets.List(pods), 2))
 	var nodes []string
 	for _, pod := range w.Pods {
-		if slices.Contains(pods, pod.Name) && !slices.Contains(nodes, pod.Spec.NodeName) {
-			nodes = append(nodes, pod.Spec.NodeName)
+		if pods.Has(pod.Name) {
+			nodes = xslices.AppendNew(nodes, pod.Spec.NodeName)
 		}
 	}
 	if len(nodes) == 1 && nodes[0] != "" {
@@ -184,11 +184,8 @@ func (w *workload) where(pods []string) string {
 	return text + ")"
 }
 
-func (w *workload) lastRequest() (last time.Time) {
-	for _, log := range w.logs {
-		last = latest(last, log.lastRequest)
-	}
-	return last
+func (w *workload) lastRequest() time.Time {
+	return times.Latest(xslices.Map(w.logs, func(log Log) time.Time { return log.lastRequest })...)
 }
 
 func (w *workload) usualDuration() (text string) {
@@ -259,8 +256,7 @@ func (s sign) when(w *workload) string {
 
 // addBefore adds the unusual lines just before the first of the signs that has any.
 func (e *entry) addBefore(signs []sign) {
-	signs = slices.DeleteFunc(slices.Clone(signs), func(s sign) bool { return s.before == nil })
-	if len(signs) > 0 {
+	if signs = xslices.Filter(signs, func(s sign) bool { return s.before != nil }); signs != nil {
 		for _, record := range slices.MinFunc(signs, func(a, b sign) int { return a.first.Compare(b.first) }).before {
 			e.addf(0, "logged just before, at %s: %s", report.Time(record.Time), fit.OneLine(record.Message(shortQuoteBytes)))
 		}
@@ -269,7 +265,7 @@ func (e *entry) addBefore(signs []sign) {
 
 // addMinor adds the rare errors and new warnings from about a time on, which are no alarm by themselves.
 func (e *entry) addMinor(depth int, w *workload, since time.Time) {
-	near := slices.DeleteFunc(slices.Clone(w.minor), func(s sign) bool { return s.last.Before(since.Add(-lag)) })
+	near := xslices.Filter(w.minor, func(s sign) bool { return !s.last.Before(since.Add(-lag)) })
 	for _, s := range near[:min(len(near), 2)] {
 		e.addSign(depth, w, s, shortQuoteBytes)
 	}

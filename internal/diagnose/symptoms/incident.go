@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 )
 
@@ -83,11 +84,12 @@ func (a *analysis) incidents(past bool) (incidents []*incident) {
 // the dependencies that take as long.
 func (a *analysis) slowCallees(path []*workload, past bool) (callees []*workload) {
 	w := path[len(path)-1]
-	for _, c := range w.Calls {
-		for _, backend := range c.Backends() {
-			if !past && !w.alarming && explainsDelay(w, path[0].current) && explainsDelay(a.of[backend], path[0].current) {
-				callees = append(callees, a.of[backend])
-			}
+	if past || w.alarming || !explainsDelay(w, path[0].current) {
+		return nil
+	}
+	for _, callee := range w.Callees() {
+		if explainsDelay(a.of[callee], path[0].current) {
+			callees = append(callees, a.of[callee])
 		}
 	}
 	return callees
@@ -132,8 +134,8 @@ func (a *analysis) causes(w *workload, past bool) (causes []*workload) {
 			callee := a.of[backend]
 			fails := (isNamed || !namesNewCall(named, signs)) && callee.failsSince(since, past, isNamed) ||
 				!past && fault == dependencies.NoEndpoints && (isNamed || named == nil) || !past && explainsDelay(callee, signs)
-			if fails && !slices.Contains(causes, callee) {
-				causes = append(causes, callee)
+			if fails {
+				causes = xslices.AppendNew(causes, callee)
 			}
 		}
 	}

@@ -143,7 +143,7 @@ func (s *shop) input() Input {
 		Redact: func(text string) string { text, _ = redactor.Text(text); return text },
 	}
 	for _, w := range s.Workloads {
-		config, _ := dependencies.ReadPod(&corev1.PodSpec{Containers: []corev1.Container{{Env: s.env[w.Name]}}})
+		config, _ := dependencies.ReadPod(&corev1.PodSpec{Containers: []corev1.Container{{Env: s.env[w.Name]}}}, nil)
 		s.Configure(w, config, nil, redactor)
 		for _, pod := range w.Pods {
 			run := s.runs[pod.Name]

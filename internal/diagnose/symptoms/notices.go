@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
@@ -20,19 +22,19 @@ const mostNotices = 5
 // lists every Service, and says little about who calls which, so it counts only beside a recent policy.
 func (a *analysis) brokenCalls(w *workload, blocked bool) (calls []dependencies.Call, written time.Time) {
 	for _, c := range w.Calls {
-		verdict := a.Topology.Check(w.Workload, c)
-		if len(w.Pods) == 0 || verdict.Fault == dependencies.NoFault || blocked != (verdict.Fault == dependencies.Blocked) {
+		state := a.Topology.Check(w.Workload, c)
+		if len(w.Pods) == 0 || state.Fault == dependencies.NoFault || blocked != (state.Fault == dependencies.Blocked) {
 			continue
 		}
 		var last time.Time
-		for _, name := range verdict.Policies {
-			last = latest(last, a.Topology.Objects[dependencies.Key{Kind: kube.NetworkPolicy.Name, Name: name}].Written)
+		for _, name := range state.Policies {
+			last = times.Latest(last, a.Topology.Objects[dependencies.Key{Kind: kube.NetworkPolicy.Name, Name: name}].Written)
 		}
 		isShared := c.ConfigMap != "" && slices.ContainsFunc(a.workloads, func(other *workload) bool {
 			return other != w && slices.Contains(other.Uses, dependencies.Key{Kind: kube.ConfigMap.Name, Name: c.ConfigMap})
 		})
 		if !isShared || a.Now.Sub(last) < Window && last.Sub(w.Created) > lag {
-			calls, written = append(calls, c), latest(written, last)
+			calls, written = append(calls, c), times.Latest(written, last)
 		}
 	}
 	return calls, written
@@ -137,11 +139,7 @@ func (a *analysis) moreSteady(workloads []*workload) report.Problem {
 	first := workloads[0]
 	e := a.entry(first.Key, SteadyErrors, report.Notice)
 	e.summarize(steadySummary(first) + ": " + fit.Shorten(fit.OneLine(slices.Concat(first.current, first.chronic)[0].message), shortQuoteBytes))
-	var names []string
-	for _, w := range workloads[1:] {
-		names = append(names, w.Name)
-	}
-	if names != nil {
+	if names := xslices.Map(workloads[1:], func(w *workload) string { return w.Name }); names != nil {
 		e.addf(0, "errors that give no cause for alarm are also in the logs of %s", report.List(names, 12))
 	}
 	return e.Problem

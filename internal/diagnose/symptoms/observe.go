@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/logdigest"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -114,11 +116,7 @@ func digest(lines []logdigest.Line, end time.Time) span {
 	d := logdigest.Digest([]logdigest.Summary{scanner.Summary()}, end)
 	// Health checks would dilute the failures of real requests. If some fail themselves, all of them count.
 	if !slices.ContainsFunc(d.Groups, func(g report.LogGroup) bool { return g.Level > report.LevelInfo && isProbe(g) }) {
-		for _, g := range d.Groups {
-			if isProbe(g) {
-				d.Logs[0].Requests -= g.Count
-			}
-		}
+		d.Logs[0].Requests -= xslices.Sum(xslices.Filter(d.Groups, isProbe), func(g report.LogGroup) int { return g.Count })
 		d.Groups = slices.DeleteFunc(d.Groups, isProbe)
 	}
 	return span{d, lines}
@@ -139,17 +137,13 @@ func index(lines []logdigest.Line, t time.Time) int {
 
 // group returns the group that has the same records as one of another span.
 func (s span) group(like report.LogGroup) (report.LogGroup, bool) {
-	i := slices.IndexFunc(s.Groups, func(g report.LogGroup) bool { return g.ID == like.ID })
-	if i < 0 {
-		// Which words are taken for names depends on how many records a span has.
-		i = slices.IndexFunc(s.Groups, func(g report.LogGroup) bool {
-			return (g.Varies || like.Varies) && g.Level == like.Level && g.Status == like.Status
-		})
+	if same, ok := xslices.Find(s.Groups, func(g report.LogGroup) bool { return g.ID == like.ID }); ok {
+		return same, true
 	}
-	if i < 0 {
-		return report.LogGroup{}, false
-	}
-	return s.Groups[i], true
+	// Which words are taken for names depends on how many records a span has.
+	return xslices.Find(s.Groups, func(g report.LogGroup) bool {
+		return (g.Varies || like.Varies) && g.Level == like.Level && g.Status == like.Status
+	})
 }
 
 type observer struct {
@@ -179,7 +173,7 @@ func Observe(run Run, now time.Time) Log {
 	log := Log{pod: run.Pod, container: run.Container, lastError: lastError(o.recent), previousError: lastError(digest(run.Previous, now))}
 	for _, g := range o.recent.Groups {
 		if g.Status > 0 {
-			log.lastRequest = latest(log.lastRequest, g.Last)
+			log.lastRequest = times.Latest(log.lastRequest, g.Last)
 		}
 		if g.Level == report.LevelInfo {
 			o.addDurations(&log, g)
@@ -188,7 +182,7 @@ func Observe(run Run, now time.Time) Log {
 		}
 	}
 	counted := o.recent
-	if failing := slices.DeleteFunc(slices.Clone(log.signs), func(s sign) bool { return !s.isServerError() || s.course >= stopped }); len(failing) > 0 {
+	if failing := xslices.Filter(log.signs, func(s sign) bool { return s.isServerError() && s.course < stopped }); len(failing) > 0 {
 		// A new kind of failure is not to be diluted by the time before it.
 		counted = o.since(slices.MinFunc(failing, func(a, b sign) int { return cmp.Or(cmp.Compare(a.course, b.course), a.first.Compare(b.first)) }).first)
 		log.failed = counted.Logs[0].ServerErrors
@@ -198,7 +192,7 @@ func Observe(run Run, now time.Time) Log {
 }
 
 func lastError(s span) string {
-	errors := slices.DeleteFunc(slices.Clone(s.Groups), func(g report.LogGroup) bool { return g.Level < report.LevelError })
+	errors := xslices.Filter(s.Groups, func(g report.LogGroup) bool { return g.Level >= report.LevelError })
 	if len(errors) == 0 {
 		return ""
 	}
@@ -221,6 +215,13 @@ func (o *observer) since(t time.Time) span {
 	return o.tails[i]
 }
 
+func (o *observer) newSign(g report.LogGroup) sign {
+	return sign{
+		id: g.ID, level: g.Level, status: g.Status, message: g.Example.Message(messageBytes), example: g.Example, count: g.Count,
+		first: g.First, last: g.Last, before: g.Before, pods: []string{o.Pod},
+	}
+}
+
 // judge describes the last episode of an error or a warning.
 func (o *observer) judge(g report.LogGroup) sign {
 	from, episodes := o.lastEpisode(g)
@@ -231,11 +232,8 @@ func (o *observer) judge(g report.LogGroup) sign {
 	if last, ok := o.since(from).group(g); ok {
 		g, in = last, o.since(from)
 	}
-	s := sign{
-		id: g.ID, level: g.Level, status: g.Status, message: g.Example.Message(messageBytes), example: g.Example, count: g.Count,
-		first: g.First, last: g.Last, before: g.Before, pods: []string{o.Pod},
-		share: float64(g.Count) / float64(max(len(in.lines)-index(in.lines, g.First), 1)),
-	}
+	s := o.newSign(g)
+	s.share = float64(g.Count) / float64(max(len(in.lines)-index(in.lines, g.First), 1))
 	if g.Count < 3 {
 		s.course = rare
 		return s
@@ -327,11 +325,8 @@ func (o *observer) addDurations(log *Log, g report.LogGroup) {
 	if g.Durations == nil || g.Count < 10 || g.Trend == report.TrendStopped {
 		return
 	}
-	d := *g.Durations
-	s := sign{
-		id: g.ID, status: g.Status, message: g.Example.Message(messageBytes), example: g.Example, count: g.Count,
-		first: d.Shifted, last: g.Last, slow: &d, pods: []string{o.Pod},
-	}
+	d, s := *g.Durations, o.newSign(g)
+	s.first, s.slow = d.Shifted, &d
 	if d.Shifted.IsZero() {
 		d.After = d.Median
 		if old, ok := o.earlier.group(g); ok && old.Durations != nil {

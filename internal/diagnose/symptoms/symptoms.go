@@ -10,6 +10,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
@@ -78,22 +79,17 @@ func analyze(in Input) *analysis {
 }
 
 // Problems returns at most one for each workload, worst first, and the calls between the workloads.
-func Problems(in Input) (problems []report.Problem, calls []report.Call) {
+func Problems(in Input) ([]report.Problem, []report.Call) {
 	a := analyze(in)
 	ongoing := a.incidents(false)
-	for _, i := range ongoing {
-		problems = append(problems, a.describe(i))
-	}
+	problems := xslices.Map(ongoing, a.describe)
 	for _, w := range a.workloads {
 		if !slices.ContainsFunc(ongoing, func(i *incident) bool { return i.root == w }) {
 			problems = append(problems, a.blockedCalls(w)...)
 		}
 	}
-	for _, i := range a.incidents(true) {
-		problems = append(problems, a.describe(i))
-	}
-	problems = append(problems, a.notices()...)
-	slices.SortStableFunc(problems, func(a, b report.Problem) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+	problems = slices.Concat(problems, xslices.Map(a.incidents(true), a.describe), a.notices())
+	report.SortProblems(problems)
 	return problems, a.calls(ongoing)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/times"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -90,7 +91,7 @@ func addSign(signs []sign, s sign) []sign {
 	if sum.before == nil {
 		sum.before = s.before
 	}
-	sum.count, sum.last, sum.share = sum.count+s.count, latest(sum.last, s.last), max(sum.share, s.share)
+	sum.count, sum.last, sum.share = sum.count+s.count, times.Latest(sum.last, s.last), max(sum.share, s.share)
 	sum.pods = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sum.pods, s.pods))))
 	signs[i] = sum
 	return signs
@@ -198,11 +199,4 @@ func onset(signs []sign) (since, earliest time.Time) {
 		}
 	}
 	return since, earliest
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

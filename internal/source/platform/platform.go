@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,27 +76,50 @@ func checkSpec(spec source.Spec, path string, kinds []v1alpha1.CustomKind) error
 type platform struct {
 	spec    source.Spec
 	cluster *kubewatch.Cluster
+	grants  *clusterscope.Grants
 
-	nodes                watched[*corev1.Node]
-	mutating, validating watched[kubewatch.Object]
-	apiServices          watched[*unstructured.Unstructured]
-	services             watched[*corev1.Service]
-	deployments          watched[*appsv1.Deployment]
+	// These have a function for each kind. A loader puts its objects into a State, or else a gap.
+	loaders  []func(context.Context, *checks.State)
+	watchers []func(ctx context.Context, changed func())
 }
 
 func open(ctx context.Context, spec source.Spec, cluster *kubewatch.Cluster, grants *clusterscope.Grants) *platform {
-	p, o := &platform{spec: spec, cluster: cluster}, opener{cluster, grants}
-	p.nodes = watch(ctx, o, kube.Node, checks.TrimNode)
-	p.mutating = watch(ctx, o, kube.MutatingWebhook, func(object kubewatch.Object) kubewatch.Object {
-		return checks.TrimMutating(object.(*admissionv1.MutatingWebhookConfiguration))
-	})
-	p.validating = watch(ctx, o, kube.ValidatingWebhook, func(object kubewatch.Object) kubewatch.Object {
-		return checks.TrimValidating(object.(*admissionv1.ValidatingWebhookConfiguration))
-	})
-	p.apiServices = watch(ctx, o, kube.APIService, checks.TrimAPIService)
-	p.services = watch(ctx, o, kube.Service, checks.TrimService)
-	p.deployments = watch(ctx, o, kube.Deployment, checks.TrimDeployment)
+	p := &platform{spec: spec, cluster: cluster, grants: grants}
+	watch(ctx, p, kube.Node, checks.TrimNode, func(s *checks.State, all []*corev1.Node) { s.Nodes = all })
+	watch(ctx, p, kube.APIService, checks.TrimAPIService, func(s *checks.State, all []*unstructured.Unstructured) { s.APIServices = all })
+	watch(ctx, p, kube.Service, checks.TrimService, func(s *checks.State, all []*corev1.Service) { s.Services, s.ServicesKnown = all, true })
+	watch(ctx, p, kube.Deployment, checks.TrimDeployment, func(s *checks.State, all []*appsv1.Deployment) { s.Deployments = all })
+	for _, kind := range []kube.Kind{kube.MutatingWebhook, kube.ValidatingWebhook} {
+		trim := func(object kubewatch.Object) kubewatch.Object { return checks.TrimWebhooks(kind.Name, object) }
+		watch(ctx, p, kind, trim, func(s *checks.State, all []kubewatch.Object) {
+			for _, object := range all {
+				s.Webhooks = append(s.Webhooks, object.(*checks.Configuration))
+			}
+		})
+	}
 	return p
+}
+
+// watch follows one kind, if it is granted. A namespaced one is followed in kube-system.
+func watch[T kubewatch.Object](ctx context.Context, p *platform, kind kube.Kind, trim func(T) T, put func(*checks.State, []T)) {
+	namespace, what := "", report.Plural(kind.Name)
+	if !kind.Is(kube.Global) && kind != kube.APIService {
+		namespace, what = metav1.NamespaceSystem, "the "+kind.Name+" of cluster DNS"
+	} else if !p.grants.AllowsPlatform(kind.Resource.GroupResource()) {
+		p.loaders = append(p.loaders, func(_ context.Context, s *checks.State) {
+			s.Gaps = append(s.Gaps, report.Gap{Reason: report.NotChecked, What: what, Detail: "they are not granted; " + howToGrant})
+		})
+		return
+	}
+	set := kubewatch.Open(ctx, p.cluster, kubewatch.Kind[T]{Resource: kind.Resource, Noun: kind.Name, View: "platform", Trim: trim}, namespace)
+	p.watchers = append(p.watchers, func(ctx context.Context, changed func()) { set.OnChange(ctx, "", nil, changed) })
+	p.loaders = append(p.loaders, func(ctx context.Context, s *checks.State) {
+		if all, err := set.Select(ctx, nil); err == nil {
+			put(s, all)
+		} else {
+			s.Gaps = append(s.Gaps, report.Gap{Reason: report.Unreadable, What: what, Detail: snapshots.Why(err)})
+		}
+	})
 }
 
 func (p *platform) MIMEType(source.Params) string { return source.Text }
@@ -107,16 +129,8 @@ func (p *platform) Read(ctx context.Context, _ source.Params) (source.Content, e
 		return source.Content{}, err
 	}
 	state := &checks.State{Now: time.Now()}
-	state.Nodes, _ = p.nodes.all(ctx, &state.Gaps)
-	state.APIServices, _ = p.apiServices.all(ctx, &state.Gaps)
-	state.Services, state.ServicesKnown = p.services.all(ctx, &state.Gaps)
-	state.Deployments, _ = p.deployments.all(ctx, &state.Gaps)
-	for _, of := range []watched[kubewatch.Object]{p.mutating, p.validating} {
-		all, _ := of.all(ctx, &state.Gaps)
-		for _, object := range all {
-			webhooks := object.(*admissionv1.ValidatingWebhookConfiguration).Webhooks
-			state.Webhooks = append(state.Webhooks, checks.Configuration{Kind: of.kind.Name, Name: object.GetName(), Webhooks: webhooks})
-		}
+	for _, load := range p.loaders {
+		load(ctx, state)
 	}
 	state.Backends = readBackends(ctx, p.cluster, state.NeededBackends())
 
@@ -131,7 +145,7 @@ func (p *platform) Read(ctx context.Context, _ source.Params) (source.Content, e
 
 // List fails without the grant of nodes. The other kinds are gaps in the answer.
 func (p *platform) List(context.Context) ([]source.Params, error) {
-	if p.nodes.set == nil {
+	if !p.grants.AllowsPlatform(kube.Node.Resource.GroupResource()) {
 		return nil, failure.Errorf(v1alpha1.ReasonClusterScopeNotPermitted, "nodes are not granted to namespace kube-system; %s", howToGrant)
 	}
 	return source.Single(), nil
@@ -142,54 +156,7 @@ func (p *platform) Watch(ctx context.Context, scope source.Scope, changed func()
 		source.Poll(ctx, backendsAge, changed)
 		return
 	}
-	for _, of := range []interface{ onChange(context.Context, func()) }{p.nodes, p.mutating, p.validating, p.apiServices, p.services, p.deployments} {
-		of.onChange(ctx, changed)
-	}
-}
-
-type opener struct {
-	cluster *kubewatch.Cluster
-	grants  *clusterscope.Grants
-}
-
-// watched is the objects of one kind.
-type watched[T kubewatch.Object] struct {
-	kind kube.Kind
-	// set is nil if the kind is not granted.
-	set *kubewatch.Set[T]
-}
-
-// watch opens a namespaced kind in kube-system.
-func watch[T kubewatch.Object](ctx context.Context, o opener, kind kube.Kind, trim func(T) T) watched[T] {
-	namespace := metav1.NamespaceSystem
-	if kind.Is(kube.Global) || kind == kube.APIService {
-		if namespace = ""; !o.grants.AllowsPlatform(kind.Resource.GroupResource()) {
-			return watched[T]{kind: kind}
-		}
-	}
-	set := kubewatch.Open(ctx, o.cluster, kubewatch.Kind[T]{Resource: kind.Resource, Noun: kind.Name, View: "platform", Trim: trim}, namespace)
-	return watched[T]{kind, &set}
-}
-
-// all returns the objects, or adds a gap that says why it cannot.
-func (w watched[T]) all(ctx context.Context, gaps *[]report.Gap) (objects []T, known bool) {
-	gap := report.Gap{Reason: report.NotChecked, What: report.Plural(w.kind.Name), Detail: "they are not granted; " + howToGrant}
-	if w.set != nil {
-		objects, err := w.set.Select(ctx, nil)
-		if err == nil {
-			return objects, true
-		}
-		gap.Reason, gap.Detail = report.Unreadable, snapshots.Why(err)
-	}
-	if w.kind == kube.Service || w.kind == kube.Deployment {
-		gap.What = "the " + w.kind.Name + " of cluster DNS"
-	}
-	*gaps = append(*gaps, gap)
-	return nil, false
-}
-
-func (w watched[T]) onChange(ctx context.Context, changed func()) {
-	if w.set != nil {
-		w.set.OnChange(ctx, "", nil, changed)
+	for _, onChange := range p.watchers {
+		onChange(ctx, changed)
 	}
 }

@@ -2,13 +2,13 @@ package symptoms
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	analysis "github.com/mcpres/mcpres/internal/diagnose/symptoms"
 	"github.com/mcpres/mcpres/internal/redact"
@@ -75,18 +75,17 @@ func (rs *readings) request(t *dependencies.Topology) (request podlogs.SampleReq
 }
 
 func (rs *readings) run(ctx context.Context, r *reading, request podlogs.SampleRequest, keys []dependencies.Key) {
-	forget := func() {
+	if err := recovery.Call(ctx, func() error { r.read(ctx, rs.logs, request, keys); return nil }); err != nil {
+		r.err = failure.Explain(err)
+	}
+	close(r.done)
+	time.AfterFunc(rs.keep, func() {
 		rs.mu.Lock()
 		defer rs.mu.Unlock()
 		if rs.latest == r {
 			rs.latest = nil
 		}
-	}
-	if err := recovery.Call(ctx, func() error { r.read(ctx, rs.logs, request, keys); return nil }); err != nil {
-		r.err = failure.Explain(err)
-	}
-	close(r.done)
-	time.AfterFunc(rs.keep, forget)
+	})
 }
 
 func (r *reading) read(ctx context.Context, logs *podlogs.Logs, request podlogs.SampleRequest, keys []dependencies.Key) {
@@ -118,9 +117,8 @@ func (r *reading) read(ctx context.Context, logs *podlogs.Logs, request podlogs.
 func (r *reading) redactionGaps(problems []report.Problem) (gaps []report.Gap) {
 	for _, p := range problems {
 		note := r.notes[dependencies.Key{Kind: p.Object.Kind, Name: p.Object.Name}]
-		if gap := (report.Gap{Reason: report.Incomplete, What: "messages", Detail: note}); note != "" && !slices.Contains(gaps, gap) &&
-			strings.Contains(p.Text(""), redact.Placeholder) {
-			gaps = append(gaps, gap)
+		if note != "" && strings.Contains(p.Text(""), redact.Placeholder) {
+			gaps = xslices.AppendNew(gaps, report.Gap{Reason: report.Incomplete, What: "messages", Detail: note})
 		}
 	}
 	return gaps

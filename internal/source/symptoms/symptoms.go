@@ -113,9 +113,15 @@ func (s *symptoms) answer(ctx context.Context, find func(analysis.Input) ([]repo
 	for _, object := range topology.Objects {
 		content.Quoted = append(content.Quoted, object.Object)
 	}
-	redact, err := s.redactor(ctx, &content)
+	redactors, err := s.shared.Redactors(ctx, content.Quoted)
 	if err != nil {
 		return source.Content{}, err
+	}
+	// The quotes in the answer are redacted already, and the rest is names.
+	redact := func(text string) string {
+		text, count := redactors.ForNames().Text(text)
+		content.Redactions += count
+		return text
 	}
 	in := analysis.Input{Now: time.Now(), Topology: topology, Logs: logs.byWorkload, Redact: redact, URIOf: func(key dependencies.Key) string {
 		if views[key] == nil {
@@ -160,21 +166,6 @@ func (s *symptoms) fetch(ctx context.Context, t *dependencies.Topology, coverage
 		}
 	}
 	return logs, nil
-}
-
-// redactor returns what is applied to each line of the answer. The quotes in those are redacted already, and
-// the rest is names, which need no strict redaction.
-func (s *symptoms) redactor(ctx context.Context, content *source.Content) (func(string) string, error) {
-	redactors, err := s.shared.Redactors(ctx, content.Quoted)
-	redactor := redactors.Namespace.Redactor
-	if redactors.Namespace.Strict {
-		redactor = redactors.Base
-	}
-	return func(text string) string {
-		text, count := redactor.Text(text)
-		content.Redactions += count
-		return text
-	}, err
 }
 
 // addLookups gives the analysis what it asks for only if something is wrong.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // indexStep matches the step of a path into a list whose items have no names.
@@ -15,14 +17,16 @@ var indexStep = regexp.MustCompile(`\[\d+\]`)
 
 // aligner pairs the items of such lists by their content, so that a new item does not shift the others.
 type aligner struct {
-	// kept are the old fields, under the paths that their items have now. gone are those of removed items.
-	kept, gone []Field
-	// These hold, by the path of a field, that of the item with which it was removed or added.
-	removedWith, addedWith map[string]string
+	// kept are the old fields, under the paths that their items have now.
+	kept []Field
+	// removed are the changes of the items that are gone.
+	removed []Change
+	// addedWith holds, by the path of a field, that of the item with which it was added.
+	addedWith map[string]string
 }
 
 func align(old, now []Field) aligner {
-	a := aligner{removedWith: map[string]string{}, addedWith: map[string]string{}}
+	a := aligner{addedWith: map[string]string{}}
 	a.add(old, now, 0)
 	slices.SortStableFunc(a.kept, func(x, y Field) int { return strings.Compare(x.Path, y.Path) })
 	return a
@@ -45,8 +49,9 @@ func (a *aligner) add(old, now []Field, offset int) {
 		for i, from := range oldPaths {
 			j, paired := pairs[i]
 			if !paired {
-				a.gone = append(a.gone, oldItems[from]...)
-				noteItem(a.removedWith, from, oldItems[from])
+				for _, field := range oldItems[from] {
+					a.removed = append(a.removed, whole(field, report.FieldRemoved, from))
+				}
 				continue
 			}
 			to := nowPaths[j]
@@ -57,14 +62,10 @@ func (a *aligner) add(old, now []Field, offset int) {
 			delete(nowItems, to)
 		}
 		for path, fields := range nowItems {
-			noteItem(a.addedWith, path, fields)
+			for _, field := range fields {
+				a.addedWith[field.Path] = path
+			}
 		}
-	}
-}
-
-func noteItem(with map[string]string, item string, fields []Field) {
-	for _, field := range fields {
-		with[field.Path] = item
 	}
 }
 

@@ -35,19 +35,14 @@ func Compare(before, after *Snapshot) (changes []Change, unsure bool) {
 		return nil, written
 	}
 	aligned := align(before.Fields, after.Fields)
-	for _, field := range aligned.gone {
-		changes = append(changes, whole(field, report.FieldRemoved))
-		changes[len(changes)-1].Item = aligned.removedWith[field.Path]
-	}
+	changes = aligned.removed
 	old, now := aligned.kept, after.Fields
 	for len(old) > 0 || len(now) > 0 {
 		switch {
 		case len(now) == 0 || len(old) > 0 && old[0].Path < now[0].Path:
-			changes, old = append(changes, whole(old[0], report.FieldRemoved)), old[1:]
+			changes, old = append(changes, whole(old[0], report.FieldRemoved, "")), old[1:]
 		case len(old) == 0 || old[0].Path > now[0].Path:
-			added := whole(now[0], report.FieldAdded)
-			added.Item = aligned.addedWith[added.Path]
-			changes, now = append(changes, added), now[1:]
+			changes, now = append(changes, whole(now[0], report.FieldAdded, aligned.addedWith[now[0].Path])), now[1:]
 		default:
 			a, b := old[0], now[0]
 			old, now = old[1:], now[1:]
@@ -133,7 +128,7 @@ func Gist(s *Snapshot, op report.FieldOp) []Change {
 	var changes []Change
 	for _, field := range s.Fields {
 		if gist := gists[s.Kind]; !strings.HasPrefix(field.Path, "metadata.") && (gist == nil || gist.MatchString(field.Path)) {
-			change := whole(field, op)
+			change := whole(field, op, "")
 			change.Lines, change.MoreLines = nil, 0
 			changes = append(changes, change)
 		}

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,12 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 )
-
-// AnyAccount stands for all ServiceAccounts of the namespace.
-const AnyAccount = "*"
 
 // Binding is what a RoleBinding connects within its namespace.
 type Binding struct {
@@ -39,7 +37,10 @@ func (o *Object) condense(raw map[string]any) {
 			}
 			return s.Kind + "/" + s.Name
 		})
-		o.binding = bindingOf(binding)
+		o.binding = &Binding{Accounts: kube.BoundAccounts(binding)}
+		if binding.RoleRef.Kind == "Role" {
+			o.binding.Role = binding.RoleRef.Name
+		}
 	case kube.Node.Resource.GroupResource():
 		raw["spec"] = nodeSpec(as[corev1.Node](o.source))
 	}
@@ -68,15 +69,7 @@ func listOf[T any](items []T, text func(T) string) any {
 	if len(items) == 0 {
 		return nil
 	}
-	texts := map[string]bool{}
-	for _, item := range items {
-		texts[text(item)] = true
-	}
-	var list []any
-	for _, text := range slices.Sorted(maps.Keys(texts)) {
-		list = append(list, text)
-	}
-	return list
+	return xslices.Map(sets.List(sets.New(xslices.Map(items, text)...)), func(text string) any { return text })
 }
 
 // ruleText is as in "get,list on deployments.apps named web".
@@ -92,23 +85,6 @@ func ruleText(rule rbacv1.PolicyRule) string {
 		text += " named " + strings.Join(rule.ResourceNames, ",")
 	}
 	return text
-}
-
-func bindingOf(binding *rbacv1.RoleBinding) *Binding {
-	b := &Binding{}
-	if binding.RoleRef.Kind == "Role" {
-		b.Role = binding.RoleRef.Name
-	}
-	everyAccount := []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + binding.Namespace}
-	for _, s := range binding.Subjects {
-		switch name, isAccount := strings.CutPrefix(s.Name, "system:serviceaccount:"+binding.Namespace+":"); {
-		case s.Kind == rbacv1.UserKind && isAccount, s.Kind == rbacv1.ServiceAccountKind && (s.Namespace == "" || s.Namespace == binding.Namespace):
-			b.Accounts = append(b.Accounts, name)
-		case s.Kind == rbacv1.GroupKind && slices.Contains(everyAccount, s.Name):
-			b.Accounts = append(b.Accounts, AnyAccount)
-		}
-	}
-	return b
 }
 
 // derivedTaints only repeat a node's conditions or its cordon, or mark what an autoscaler might remove later.

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact/plaintext"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -101,7 +102,7 @@ var namesError = regexp.MustCompile(`(?i)\b(?:panic|fatal|error)\b|\w(?:Exceptio
 // LastLines redacts the end of a log as one text, and returns its last lines. If a stack trace has pushed
 // the error out of them, the last line that names one comes first.
 func (r Rules) LastLines(lines []string) []string {
-	lines = Each(lines, plaintext.Line)
+	lines = xslices.Map(lines, plaintext.Line)
 	r.Values.Lines(lines)
 	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
 	first := len(lines)
@@ -114,5 +115,5 @@ func (r Rules) LastLines(lines []string) []string {
 			kept = slices.Concat([]string{lines[i], ellipsis}[:min(first-i, 2)], kept)
 		}
 	}
-	return Each(kept, func(line string) string { return cut(line, maxLogLine) })
+	return xslices.Map(kept, func(line string) string { return cut(line, maxLogLine) })
 }

@@ -1,10 +1,12 @@
 package diff
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
@@ -21,13 +23,13 @@ const (
 	ellipsis = "..."
 )
 
-// whole is the change of a field that only one version has.
-func whole(field Field, op report.FieldOp) Change {
+// whole is the change of a field that only one version has. item is the list item that came or went with it, if any.
+func whole(field Field, op report.FieldOp, item string) Change {
 	before, after := field.Text, ""
 	if op == report.FieldAdded {
 		before, after = after, before
 	}
-	c := Change{FieldChange: report.FieldChange{Path: field.Path, Op: op, Env: field.Env}, Template: field.Template}
+	c := Change{FieldChange: report.FieldChange{Path: field.Path, Op: op, Item: item, Env: field.Env}, Template: field.Template}
 	if c.setTexts(before, after); op == report.FieldAdded && strings.HasSuffix(c.Path, "]."+unexpandedKey) {
 		c.Note = "it is defined later in env"
 	}
@@ -41,10 +43,7 @@ func changed(before, after Field) Change {
 		return c
 	}
 	c.setTexts(before.Text, after.Text)
-	showsHidden := false
-	for _, line := range c.Lines {
-		showsHidden = showsHidden || strings.Contains(line.Text, redact.Placeholder)
-	}
+	showsHidden := slices.ContainsFunc(c.Lines, func(line report.ChangedLine) bool { return strings.Contains(line.Text, redact.Placeholder) })
 	switch {
 	case before.Text == after.Text && isFile(after.Text):
 		c.Note = "only a hidden value"
@@ -97,11 +96,7 @@ func (c *Change) addLines(pair []report.ChangedLine) {
 func isFile(text string) bool { return strings.Contains(strings.TrimRight(text, "\r\n"), "\n") }
 
 func linesOf(text string) []string {
-	var lines []string
-	for line := range strings.Lines(text) {
-		lines = append(lines, strings.TrimRight(line, "\r\n"))
-	}
-	return lines
+	return xslices.Map(slices.Collect(strings.Lines(text)), func(line string) string { return strings.TrimRight(line, "\r\n") })
 }
 
 // excerpts shortens two texts to the place where they begin to differ.

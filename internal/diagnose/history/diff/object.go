@@ -6,7 +6,6 @@
 package diff
 
 import (
-	"encoding/json"
 	"hash/maphash"
 	"maps"
 	"regexp"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/redact/scrub"
 )
@@ -243,10 +243,4 @@ func stringsOf(value any) (items []string, ok bool) {
 }
 
 // encode returns a decoded value as JSON, with <, > and & as they are.
-func encode[T any](value T) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // What was decoded from JSON always encodes.
-	return strings.TrimSuffix(out.String(), "\n")
-}
+func encode[T any](value T) string { return string(plainjson.Encode(value)) }

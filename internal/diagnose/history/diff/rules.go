@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 )
 
@@ -130,7 +131,7 @@ func (r Rules) Snapshot(s *Snapshot) {
 		s.Helm = &Helm{Release: r.Name(s.Helm.Release), Chart: r.Text(s.Helm.Chart), Hook: r.Text(s.Helm.Hook)}
 	}
 	if s.Binding != nil {
-		s.Binding = &Binding{Role: r.Name(s.Binding.Role), Accounts: Each(s.Binding.Accounts, r.Name)}
+		s.Binding = &Binding{Role: r.Name(s.Binding.Role), Accounts: xslices.Map(s.Binding.Accounts, r.Name)}
 	}
 	for i := range s.Fields {
 		field := &s.Fields[i]
@@ -170,12 +171,4 @@ func (r Rules) shown(path, text string, env bool) string {
 		return redact.Placeholder
 	}
 	return r.Value(path, text)
-}
-
-// Each returns a copy of some texts, each of them redacted.
-func Each(texts []string, rule func(string) string) (redacted []string) {
-	for _, text := range texts {
-		redacted = append(redacted, rule(text))
-	}
-	return redacted
 }

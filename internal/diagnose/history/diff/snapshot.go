@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/redact"
 )
@@ -83,7 +84,7 @@ func (o *Object) Snapshot(rules Rules) *Snapshot {
 		Fields: make([]Field, len(o.leaves)), sum: o.sum, Helm: rules.helmOf(o.source),
 	}
 	if o.binding != nil {
-		s.Binding = &Binding{Role: rules.Name(o.binding.Role), Accounts: Each(o.binding.Accounts, rules.Name)}
+		s.Binding = &Binding{Role: rules.Name(o.binding.Role), Accounts: xslices.Map(o.binding.Accounts, rules.Name)}
 	}
 	if o.kind.Is(kube.Global) {
 		// Its conditions change without a new generation, and no selector applies to it.

@@ -38,7 +38,8 @@ func (o *Object) Writes(rules Rules, changes []Change) []Write {
 	}
 	writes, owned := []Write{{}}, []fieldSet{nil}
 	for _, entry := range o.managers() {
-		write := Write{Manager: rules.Manager(entry.Manager), Time: timeOf(entry), Autoscaled: entry.Subresource == "scale" && o.isControllerManager(entry.Manager)}
+		// A client chooses the name of its field manager freely, so it is redacted as free text.
+		write := Write{Manager: rules.Text(entry.Manager), Time: timeOf(entry), Autoscaled: entry.Subresource == "scale" && o.isControllerManager(entry.Manager)}
 		writes, owned = append(writes, write), append(owned, fieldsOf(entry))
 	}
 	for _, change := range changes {
@@ -77,11 +78,8 @@ func (o *Object) Creator(rules Rules) string {
 	if len(managers) == 0 || !timeOf(managers[0]).Before(o.source.GetCreationTimestamp().Add(2*time.Second)) {
 		return ""
 	}
-	return rules.Manager(managers[0].Manager)
+	return rules.Text(managers[0].Manager)
 }
-
-// Manager redacts the name of a field manager, which a client chooses freely.
-func (r Rules) Manager(name string) string { return r.Text(name) }
 
 // managers returns those that write more than the status, the one that wrote last at the end.
 func (o *Object) managers() []metav1.ManagedFieldsEntry {

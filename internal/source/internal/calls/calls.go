@@ -8,15 +8,16 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
@@ -80,18 +81,13 @@ func ConfigOf(ctx context.Context, cluster *kubewatch.Cluster, kindName string, 
 // fetchAll returns the parts that could be fetched. An object that has just been deleted is no gap.
 func fetchAll[K comparable, V any](ctx context.Context, keys []K, noun string, fetch func(K) (V, error)) (map[K]V, []report.Gap) {
 	parts, errs := make([]V, len(keys)), make([]error, len(keys))
-	var group errgroup.Group
-	group.SetLimit(parallelFetches)
-	for i, key := range keys {
-		group.Go(func() error {
-			errs[i] = recovery.Call(ctx, func() (err error) {
-				parts[i], err = fetch(key)
-				return err
-			})
-			return nil
+	// After the timeout the rest still start, so that each is either found in the cache or counted as a gap.
+	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelFetches, len(keys), func(i int) {
+		errs[i] = recovery.Call(ctx, func() (err error) {
+			parts[i], err = fetch(keys[i])
+			return err
 		})
-	}
-	_ = group.Wait() // The errors are in errs.
+	})
 	fetched, failed, why := map[K]V{}, 0, ""
 	for i, err := range errs {
 		if err == nil {
@@ -121,7 +117,7 @@ func readSpec(object *unstructured.Unstructured) (*dependencies.Config, int, err
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec); err != nil {
 		return nil, 0, err
 	}
-	config, size := dependencies.ReadPod(&spec)
+	config, size := dependencies.ReadPod(&spec, diagnose.ConfigMapKeys(&spec))
 	return config, size, nil
 }
 

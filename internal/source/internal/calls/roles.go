@@ -31,5 +31,5 @@ func RBAC(ctx context.Context, cluster *kubewatch.Cluster, namespace string) (de
 	if err != nil {
 		return failed("roles", err)
 	}
-	return dependencies.RBAC{Namespace: namespace, Bindings: bindings.Items, Roles: roles.Items}, nil
+	return dependencies.RBAC{Bindings: bindings.Items, Roles: roles.Items}, nil
 }
