@@ -130,15 +130,12 @@ func (q *query) webhooksNamedIn(lines []Line) (found []Line) {
 }
 
 // mutators names what may change a workload's pods as they are created.
-func (q *query) mutators(workload *Object) (found []string) {
-	found = names(q.inScopeOnly(q.all(kindLimitRange, identity)))
+func (q *query) mutators(workload *Object) []string {
 	namespace := q.get(Key{kindNamespace, q.snapshot.namespace})
-	for _, o := range q.all(kindMutatingWebhook, whole) {
-		if slices.ContainsFunc(webhooks(o), func(w admissionv1.ValidatingWebhook) bool { return admitsPods(w, namespace, workload) }) {
-			found = append(found, o.String())
-		}
-	}
-	return found
+	admitting := xslices.Filter(q.all(kindMutatingWebhook, whole), func(o *Object) bool {
+		return slices.ContainsFunc(webhooks(o), func(w admissionv1.ValidatingWebhook) bool { return admitsPods(w, namespace, workload) })
+	})
+	return names(append(q.inScopeOnly(q.all(kindLimitRange, identity)), admitting...))
 }
 
 // admitsPods reports whether a webhook may be called for a workload's pods. namespace is nil if unknown.

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -105,8 +104,7 @@ func SummarizeCustom(resource string, from *unstructured.Unstructured, related b
 			o.addCondition(state.name, textAt(fields, key), "", textAt(fields, "message"), timeAt(fields, state.time))
 		}
 	}
-	for _, item := range conditionsIn(from.Object["status"]) {
-		fields, _ := item.(map[string]any)
+	for _, fields := range mapsAt(mapAt(from.Object, "status"), "conditions") {
 		o.addCondition(textAt(fields, "type"), textAt(fields, "status"), textAt(fields, "reason"), textAt(fields, "message"), timeAt(fields, "lastTransitionTime"))
 	}
 	if rules.stoppedBy != "" && o.condition(rules.stoppedBy).isTrue() {
@@ -134,23 +132,4 @@ func conditionsIn(value any) (found []any) {
 		}
 	}
 	return found
-}
-
-// fieldAt returns the map that holds the field at a path, and the field's key.
-func fieldAt(object *unstructured.Unstructured, path string) (map[string]any, string) {
-	keys := strings.Split(path, ".")
-	return mapAt(object.Object, keys[:len(keys)-1]...), keys[len(keys)-1]
-}
-
-func timeAt(fields map[string]any, key string) metav1.Time {
-	t, _ := time.Parse(time.RFC3339, textAt(fields, key))
-	return metav1.NewTime(t)
-}
-
-// numberAt returns 0 for anything but a count.
-func numberAt(fields map[string]any, key string) int32 {
-	if n, _ := fields[key].(int64); n > 0 && n < 1<<30 {
-		return int32(n)
-	}
-	return 0
 }

@@ -91,30 +91,3 @@ func defaultPullPolicy(image string) string {
 	}
 	return "IfNotPresent"
 }
-
-func textAt(fields map[string]any, key string) string {
-	text, _ := fields[key].(string)
-	return text
-}
-
-func mapAt(fields map[string]any, keys ...string) map[string]any {
-	for _, key := range keys {
-		fields, _ = fields[key].(map[string]any)
-	}
-	return fields
-}
-
-func itemsAt(fields map[string]any, key string) []any {
-	items, _ := fields[key].([]any)
-	return items
-}
-
-// mapsAt returns those items of a list that are maps.
-func mapsAt(fields map[string]any, key string) (all []map[string]any) {
-	for _, item := range itemsAt(fields, key) {
-		if inner, ok := item.(map[string]any); ok {
-			all = append(all, inner)
-		}
-	}
-	return all
-}

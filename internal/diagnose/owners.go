@@ -107,12 +107,8 @@ func (q *query) explainsMissingPods(o *Object) bool {
 // checkOwnedWorkloads quotes the worst of the problems of a custom resource's StatefulSets, Jobs and the like.
 func (q *query) checkOwnedWorkloads(o *Object, f *finding) {
 	const most = 3
-	var found []entry
-	for _, owned := range q.ownedWorkloads(o) {
-		if result := q.evaluate(owned); result.isProblem() {
-			found = append(found, entry{finding: result, object: owned})
-		}
-	}
+	found := xslices.Map(q.ownedWorkloads(o), func(owned *Object) entry { return entry{finding: q.evaluate(owned), object: owned} })
+	found = slices.DeleteFunc(found, func(e entry) bool { return !e.isProblem() })
 	slices.SortStableFunc(found, func(a, b entry) int { return cmp.Compare(b.severity.Rank(), a.severity.Rank()) })
 	for _, e := range found[:min(len(found), most)] {
 		f.add(e.severity, e.about(e.object)...)

@@ -66,12 +66,12 @@ func NewSpec(object *unstructured.Unstructured) (spec *Spec, size int, err error
 		return nil, 0, err
 	}
 	spec.uses = secrets.UsesOf(&typed)
-	initContainers, containers := itemsAt(pod, "initContainers"), itemsAt(pod, "containers")
+	initContainers, containers := mapsAt(pod, "initContainers"), mapsAt(pod, "containers")
 	for _, key := range []string{"initContainers", "containers", "ephemeralContainers"} {
 		delete(pod, key)
 	}
 	pod, _ = withoutDefaults("pod", pod).(map[string]any)
-	volumes := itemsAt(pod, "volumes")
+	volumes := mapsAt(pod, "volumes")
 	delete(pod, "volumes")
 	spec.add(ofPod, "", pod)
 	spec.addNamed(ofVolume, "", volumes)
@@ -109,22 +109,21 @@ func (s *Spec) add(p part, container string, value any) {
 	}
 }
 
-func (s *Spec) addNamed(p part, container string, items []any) {
-	for _, item := range items {
-		fields, _ := item.(map[string]any)
+func (s *Spec) addNamed(p part, container string, items []map[string]any) {
+	for _, fields := range items {
 		name := textAt(fields, "name")
 		delete(fields, "name")
 		s.fields = append(s.fields, field{p, container, name, fields})
 	}
 }
 
-func (s *Spec) addContainers(noun string, containers []any) {
+func (s *Spec) addContainers(noun string, containers []map[string]any) {
 	for _, item := range containers {
 		c, _ := withoutDefaults("container", item).(map[string]any)
 		if c == nil {
 			continue
 		}
-		title, env := noun+textAt(c, "name"), itemsAt(c, "env")
+		title, env := noun+textAt(c, "name"), mapsAt(c, "env")
 		if textAt(c, "imagePullPolicy") == defaultPullPolicy(textAt(c, "image")) {
 			delete(c, "imagePullPolicy")
 		}

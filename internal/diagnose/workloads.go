@@ -172,14 +172,14 @@ func (q *query) checkReplicas(o *Object, f *finding) {
 		f.add(report.Warning, q.missingPods(o, replicaSets, times.Latest(o.written, c.lastTurnover))...)
 	}
 	f.lines = append(f.lines, q.webhooksNamedIn(f.lines)...)
-	q.judgeReplicas(o, f, c.ready, bad)
+	q.rateReplicas(o, f, c.ready, bad)
 	if rollout := q.rollout(o, pods); rollout != "" {
 		f.summary.text, f.summary.detail = f.summary.text+"; "+rollout, ""
 	}
 }
 
-// judgeReplicas says how bad a workload's problem is, or why it does no work although it has none.
-func (q *query) judgeReplicas(o *Object, f *finding, ready int32, bad []podState) {
+// rateReplicas says how bad a workload's problem is, or why it does no work although it has none.
+func (q *query) rateReplicas(o *Object, f *finding, ready int32, bad []podState) {
 	w := o.workload
 	switch {
 	case ready == 0 && w.desired > 0 && (f.isProblem() || o.custom != nil && q.badConditions(o) != nil):

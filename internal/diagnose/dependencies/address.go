@@ -22,12 +22,12 @@ func (a Address) String() string {
 	return a.Host + ":" + strconv.Itoa(int(a.Port))
 }
 
-// evidence is how sure it is that a word is a host.
-type evidence uint8
+// confidence is how sure it is that a word is a host.
+type confidence uint8
 
 const (
-	// mere is any word that could be a host.
-	mere evidence = iota
+	// possible is any word that could be a host.
+	possible confidence = iota
 	// likely has a port, or follows a word such as "server". It counts only if there is such a Service.
 	likely
 	// certain is in a URL, ends as the name of a Service does, or is the value of a key such as DB_HOST.
@@ -37,7 +37,7 @@ const (
 type candidate struct {
 	Address
 
-	evidence evidence
+	confidence confidence
 	// lookedUp says that it follows the words by which a resolver names what it could not find.
 	lookedUp bool
 }
@@ -86,8 +86,8 @@ func candidates(key, line string) (found []candidate) {
 			c.Port = int32(port)
 		}
 		// A shell's $(hostname) is a command, and nothing is assigned to it.
-		if c.evidence = weigh(key, word, gap != " " && !strings.HasPrefix(gap, ")"), err == nil); scheme != "" || c.lookedUp {
-			c.evidence = certain
+		if c.confidence = weigh(key, word, gap != " " && !strings.HasPrefix(gap, ")"), err == nil); scheme != "" || c.lookedUp {
+			c.confidence = certain
 		}
 		found = append(found, c)
 	}
@@ -95,7 +95,7 @@ func candidates(key, line string) (found []candidate) {
 }
 
 // weigh takes whether the word is assigned to the key, rather than just following it as in a sentence.
-func weigh(key, word string, assigned, hasPort bool) evidence {
+func weigh(key, word string, assigned, hasPort bool) confidence {
 	isHostKey := hostKey.MatchString(key)
 	switch isPeer := isHostKey || peerKey.MatchString(key); {
 	case slices.Contains(strings.Split(word, ".")[1:], "svc"), isHostKey && assigned, isPeer && hasPort:
@@ -103,7 +103,7 @@ func weigh(key, word string, assigned, hasPort bool) evidence {
 	case isPeer, hasPort:
 		return likely
 	}
-	return mere
+	return possible
 }
 
 func isHost(word string) bool {

@@ -84,7 +84,7 @@ func (t *Topology) resolve(w *Workload, c candidate) (Call, bool) {
 	call := Call{Address: c.Address}
 	if isIP(c.Host) {
 		if call.Service, call.Port = t.serviceAt(c.Address); call.Service == nil {
-			return call, c.evidence == certain && c.Port != 0
+			return call, c.confidence == certain && c.Port != 0
 		}
 		call.Host = call.Service.Name
 	}
@@ -95,15 +95,15 @@ func (t *Topology) resolve(w *Workload, c candidate) (Call, bool) {
 		call.Name, call.Namespace = headless.Name, ""
 	}
 	if call.Name == "" || call.Namespace != "" && call.Namespace != t.Namespace {
-		return call, c.evidence == certain
+		return call, c.confidence == certain
 	}
 	call.Namespace, call.Service = t.Namespace, t.Service(call.Name)
 	switch s := call.Service; {
 	case s == nil:
-		return call, c.evidence == certain
+		return call, c.confidence == certain
 	case s.Hidden && len(s.Backends) == 0:
 		// A mere word must not tell which Services there are outside the selector.
-		return call, c.evidence == certain && !isIP(c.Host)
+		return call, c.confidence == certain && !isIP(c.Host)
 	case s.Spec.Type == corev1.ServiceTypeExternalName && !s.Hidden:
 		call.Name, call.Namespace = inCluster(strings.TrimSuffix(s.Spec.ExternalName, "."))
 		if call.Namespace == t.Namespace {
@@ -154,7 +154,7 @@ func (t *Topology) NamedIn(w *Workload, text string) (calls []Call) {
 		case c.Port == dnsPort:
 		case known >= 0:
 			calls = addCall(calls, w.Calls[known])
-		case !isHost || c.evidence == mere:
+		case !isHost || c.confidence == possible:
 		// A request's Host header and referrer name a caller.
 		case slices.ContainsFunc(call.Backends(), func(backend *Workload) bool { return backend.Reaches(w) }):
 		case isIP(call.Host):

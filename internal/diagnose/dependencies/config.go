@@ -133,7 +133,7 @@ func (f *finder) add(name, value string, siblings map[string]string) {
 		for _, c := range candidates(key, line) {
 			// Files are full of links to schemas and manuals.
 			service, _ := inCluster(c.Host)
-			if c.evidence == mere || isFile && service == "" || len(f.mentions) == maxMentions ||
+			if c.confidence == possible || isFile && service == "" || len(f.mentions) == maxMentions ||
 				slices.Contains(groups, c.Host) && !strings.Contains(line, "server "+c.Host) {
 				continue
 			}

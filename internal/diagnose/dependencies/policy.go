@@ -42,7 +42,7 @@ func (t *Topology) blocks(w *Workload, c Call) (how string, names []string) {
 	if w.HostNetwork {
 		return "", nil
 	}
-	say := func(policies []Policy, what string) (string, []string) {
+	blockedBy := func(policies []Policy, what string) (string, []string) {
 		for _, p := range policies {
 			if !p.Hidden {
 				names = append(names, p.Name)
@@ -52,12 +52,12 @@ func (t *Topology) blocks(w *Workload, c Call) (how string, names []string) {
 	}
 	dns := destination{Port{Number: dnsPort}, corev1.ProtocolUDP}
 	if policies := t.denying(networkingv1.PolicyTypeEgress, w, peer{}, dns); policies != nil && !isIP(c.Host) && t.Namespace != metav1.NamespaceSystem {
-		return say(policies, "egress from "+w.Name+" to cluster DNS on port 53/UDP")
+		return blockedBy(policies, "egress from "+w.Name+" to cluster DNS on port 53/UDP")
 	}
 	if t.IsElsewhere(c) {
 		// The pods there may listen on another port than their Service.
 		if policies := t.denying(networkingv1.PolicyTypeEgress, w, peer{namespace: c.Namespace}, destination{}); policies != nil {
-			return say(policies, "egress from "+w.Name+" to "+c.Host)
+			return blockedBy(policies, "egress from "+w.Name+" to "+c.Host)
 		}
 	}
 	var denied []Policy
@@ -78,7 +78,7 @@ func (t *Topology) blocks(w *Workload, c Call) (how string, names []string) {
 	if denied == nil {
 		return "", nil
 	}
-	return say(denied, what)
+	return blockedBy(denied, what)
 }
 
 // destination returns the port of the pods behind a call's Service.

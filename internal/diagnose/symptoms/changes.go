@@ -28,42 +28,42 @@ const (
 	mostChanges, mostChangeLines = 5, 7
 )
 
-// circle has the objects around a problem, each with its distance from it. A Key without a name stands
+// neighborhood has the objects around a problem, each with its distance from it. A Key without a name stands
 // for a whole kind.
-type circle map[dependencies.Key]int
+type neighborhood map[dependencies.Key]int
 
-func (c circle) addKey(distance int, key dependencies.Key) {
-	if known, ok := c[key]; !ok || distance < known {
-		c[key] = distance
+func (n neighborhood) addKey(distance int, key dependencies.Key) {
+	if known, ok := n[key]; !ok || distance < known {
+		n[key] = distance
 	}
 }
 
 // add adds a workload, what it uses, and the Services and NetworkPolicies in front of it.
-func (c circle) add(t *dependencies.Topology, distance int, w *dependencies.Workload) {
+func (n neighborhood) add(t *dependencies.Topology, distance int, w *dependencies.Workload) {
 	for _, key := range append([]dependencies.Key{w.Key}, w.Uses...) {
-		c.addKey(distance, key)
+		n.addKey(distance, key)
 	}
 	for _, s := range t.Services {
 		if slices.Contains(s.Backends, w) {
-			c.addKey(distance, dependencies.Key{Kind: kube.Service.Name, Name: s.Name})
+			n.addKey(distance, dependencies.Key{Kind: kube.Service.Name, Name: s.Name})
 		}
 	}
 	for _, p := range slices.Concat(t.Isolating(networkingv1.PolicyTypeIngress, w), t.Isolating(networkingv1.PolicyTypeEgress, w)) {
-		c.addKey(distance, dependencies.Key{Kind: kube.NetworkPolicy.Name, Name: p.Name})
+		n.addKey(distance, dependencies.Key{Kind: kube.NetworkPolicy.Name, Name: p.Name})
 		// One that allowed a call may have been deleted.
-		c.addKey(distance+2, dependencies.Key{Kind: kube.NetworkPolicy.Name})
+		n.addKey(distance+2, dependencies.Key{Kind: kube.NetworkPolicy.Name})
 	}
 }
 
 // addCall adds a call's Service, whether or not that exists, the workloads behind it and their other callers.
-func (c circle) addCall(t *dependencies.Topology, call dependencies.Call) {
+func (n neighborhood) addCall(t *dependencies.Topology, call dependencies.Call) {
 	if call.Namespace == t.Namespace {
-		c.addKey(0, dependencies.Key{Kind: kube.Service.Name, Name: call.Name})
+		n.addKey(0, dependencies.Key{Kind: kube.Service.Name, Name: call.Name})
 	}
 	for _, backend := range call.Backends() {
-		c.add(t, 0, backend)
+		n.add(t, 0, backend)
 		for _, caller := range t.Callers(backend) {
-			c.add(t, 2, caller)
+			n.add(t, 2, caller)
 		}
 	}
 }
@@ -73,7 +73,7 @@ var objectName = regexp.MustCompile(`\w(?:[-.\w]*\w)?`)
 
 // addMentioned adds the changed objects whose names are in some errors. A program may read an object from
 // the API server that its pod does not refer to.
-func (a *analysis) addMentioned(around circle, signs []sign) {
+func (a *analysis) addMentioned(around neighborhood, signs []sign) {
 	if a.Changes == nil {
 		return
 	}
@@ -85,11 +85,11 @@ func (a *analysis) addMentioned(around circle, signs []sign) {
 	}
 }
 
-func (c circle) distance(key dependencies.Key) (int, bool) {
-	if distance, ok := c[key]; ok {
+func (n neighborhood) distance(key dependencies.Key) (int, bool) {
+	if distance, ok := n[key]; ok {
 		return distance, true
 	}
-	distance, ok := c[dependencies.Key{Kind: key.Kind}]
+	distance, ok := n[dependencies.Key{Kind: key.Kind}]
 	return distance, ok
 }
 
@@ -150,8 +150,8 @@ func (a *analysis) changes(when period) (all []change) {
 	return all
 }
 
-// addChanges adds the changes in the circle that are nearest to the problem, in the order of time.
-func (e *entry) addChanges(around circle, when period) {
+// addChanges adds the changes in the neighborhood that are nearest to the problem, in the order of time.
+func (e *entry) addChanges(around neighborhood, when period) {
 	if e.in.Changes == nil {
 		return
 	}
@@ -161,14 +161,14 @@ func (e *entry) addChanges(around circle, when period) {
 	var near []change
 	var others []string
 	for _, c := range e.in.changes(when) {
-		distance, inCircle := around.distance(c.key)
+		distance, isNear := around.distance(c.key)
 		isLate, isEarly := c.at.After(when.since.Add(startup)), c.at.Before(when.earliest.Add(-changeSpan))
 		restarted, waiting := e.in.usersSince(c, around)
 		switch {
-		case !inCircle && !isLate && when.since.Sub(c.at) < 2*lag:
+		case !isNear && !isLate && when.since.Sub(c.at) < 2*lag:
 			others = xslices.AppendNew(others, c.key.String())
 		// An old change takes effect when a pod that uses it restarts.
-		case !inCircle, isEarly && (restarted == nil || waiting == nil):
+		case !isNear, isEarly && (restarted == nil || waiting == nil):
 		default:
 			if c.rank = distance; isLate || when.earliest.Sub(c.at) > 3*lag {
 				c.rank += 2
@@ -192,7 +192,7 @@ func (e *entry) addChanges(around circle, when period) {
 	}
 }
 
-func (e *entry) addChange(c change, around circle) {
+func (e *entry) addChange(c change, around neighborhood) {
 	lines := strings.Split(strings.TrimSpace(c.text), "\n")
 	e.Evidence = append(e.Evidence, report.Evidence{Text: "changed at " + report.Time(c.at) + ": " + fit.Shorten(lines[0], quoteBytes), Kind: report.ChangeEvidence})
 	for _, line := range lines[1:min(len(lines), mostChangeLines)] {
@@ -214,14 +214,14 @@ func (e *entry) addChange(c change, around circle) {
 	}
 }
 
-// usersSince returns the workloads in the circle that use a changed Secret or ConfigMap: those that have
+// usersSince returns the workloads in the neighborhood that use a changed Secret or ConfigMap: those that have
 // started a container since, and those that have one from before. One workload may be among both.
-func (a *analysis) usersSince(c change, around circle) (restarted, waiting []string) {
+func (a *analysis) usersSince(c change, around neighborhood) (restarted, waiting []string) {
 	if c.key.Kind != kube.Secret.Name && c.key.Kind != kube.ConfigMap.Name {
 		return nil, nil
 	}
 	for _, w := range a.workloads {
-		if _, inCircle := around[w.Key]; !inCircle || !slices.Contains(w.Uses, c.key) {
+		if _, isNear := around[w.Key]; !isNear || !slices.Contains(w.Uses, c.key) {
 			continue
 		}
 		// Kubernetes gives both times in whole seconds.

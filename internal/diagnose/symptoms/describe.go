@@ -61,14 +61,14 @@ func (a *analysis) describe(i *incident) report.Problem {
 	e.Since = when.since.Truncate(time.Second)
 	e.headline(i)
 
-	shown := telling(signs, mostSigns)
+	shown := worthQuoting(signs, mostSigns)
 	e.addRootSigns(i, shown)
 	e.addBefore(signs)
 	if !slices.ContainsFunc(shown, func(s sign) bool { return s.status == 0 && s.slow == nil }) {
 		e.addMinor(0, root, when.since)
 	}
 	e.addRestart(0, root, when.earliest.Add(-lag))
-	around := circle{}
+	around := neighborhood{}
 	around.add(a.Topology, 0, root.Workload)
 	e.addCalls(root, signs, when.since, around)
 	e.addRoles(root, signs, around)
@@ -198,9 +198,9 @@ func (w *workload) usualDuration() (text string) {
 	return text
 }
 
-// telling returns the signs that deserve room. An access log's line has a status and no reason, so errors
+// worthQuoting returns the signs that deserve room. An access log's line has a status and no reason, so errors
 // come before it, and one is enough.
-func telling(signs []sign, most int) (chosen []sign) {
+func worthQuoting(signs []sign, most int) (chosen []sign) {
 	var requests, slow []sign
 	for _, s := range signs {
 		switch {
@@ -312,7 +312,7 @@ func (e *entry) addState(depth int, w *workload, since time.Time) {
 	recent := slices.DeleteFunc(slices.Clone(w.current), func(s sign) bool {
 		return !w.alarming && s.course == fromStart && s.first.Before(since.Add(-3*startup))
 	})
-	for _, s := range telling(recent, 1) {
+	for _, s := range worthQuoting(recent, 1) {
 		e.addSign(depth+1, w, s, shortQuoteBytes)
 	}
 	e.addMinor(depth+1, w, since)
@@ -332,8 +332,8 @@ func (e *entry) addState(depth int, w *workload, since time.Time) {
 	e.Evidence = slices.Insert(e.Evidence, facts, report.Evidence{Text: e.in.Redact(text), Depth: depth})
 }
 
-// addCalls checks the calls that the errors name, or else all, and adds what is behind them to the circle.
-func (e *entry) addCalls(w *workload, signs []sign, since time.Time, around circle) {
+// addCalls checks the calls that the errors name, or else all, and adds what is behind them to the neighborhood.
+func (e *entry) addCalls(w *workload, signs []sign, since time.Time, around neighborhood) {
 	t, named := e.in.Topology, e.in.named(w, signs)
 	calls := slices.Clone(named)
 	explained := namesNewCall(named, signs) || len(signs) > 0 && signs[0].isServerError() && len(e.in.named(w, signs[:1])) > 0
@@ -379,7 +379,7 @@ func (e *entry) addCall(depth int, w *workload, c dependencies.Call) {
 var refusedByAPIServer = regexp.MustCompile(`system:serviceaccount:|(?i)forbidden.*cannot (get|list|watch|create|update|patch|delete)|(/apis?/v1|/apis/|kubernetes).*\b403\b`)
 
 // addRoles says what a workload may do, if the API server refuses it something.
-func (e *entry) addRoles(w *workload, signs []sign, around circle) {
+func (e *entry) addRoles(w *workload, signs []sign, around neighborhood) {
 	if w.ServiceAccount == "" || !slices.ContainsFunc(signs, func(s sign) bool { return refusedByAPIServer.MatchString(s.message) }) {
 		return
 	}
@@ -418,7 +418,7 @@ func (e *entry) addCallers(i *incident) {
 			_, symptom := w.symptom()
 			e.addf(1, "%s %s", w, symptom)
 		}
-		for _, s := range telling(signs, 1) {
+		for _, s := range worthQuoting(signs, 1) {
 			e.addSign(2, w, s, shortQuoteBytes)
 		}
 	}

@@ -95,7 +95,7 @@ func (a *analysis) slowCallees(path []*workload, past bool) (callees []*workload
 	return callees
 }
 
-// named returns the calls that a workload's most telling errors name.
+// named returns the calls that a workload's most informative errors name.
 func (a *analysis) named(w *workload, signs []sign) (calls []dependencies.Call) {
 	for _, s := range signs {
 		// Beside a new error, one that may always have been there says nothing.

@@ -49,7 +49,7 @@ func (a *analysis) blockedCalls(w *workload) []report.Problem {
 	e := a.entry(w.Key, CallBlocked, report.Warning)
 	e.Next = a.Redact(a.URIOf(w.Key))
 	e.summarize("is configured to make " + report.Count(len(calls), "call") + " that the NetworkPolicies do not allow")
-	around := circle{}
+	around := neighborhood{}
 	around.add(a.Topology, 0, w.Workload)
 	for _, c := range calls[:min(len(calls), mostCalls)] {
 		e.addCall(0, w, c)
@@ -73,7 +73,7 @@ func (a *analysis) notices() (notices []report.Problem) {
 			continue
 		}
 		e := a.entry(w.Key, "", report.Notice)
-		errors := telling(slices.Concat(w.current, w.chronic), 2)
+		errors := worthQuoting(slices.Concat(w.current, w.chronic), 2)
 		calls, _ := a.brokenCalls(w, false)
 		switch r, restarted := w.lastRestart(a.Now.Add(-stoppedFor)); {
 		case restarted && !a.restartShown[w] && (r.status.Ready || w.lastWords(r) != ""):
@@ -108,7 +108,7 @@ func (e *entry) addHarmless(w *workload, errors []sign) {
 		e.addSign(0, w, s, shortQuoteBytes)
 	}
 	if s := errors[0]; s.course == fromStart {
-		around := circle{}
+		around := neighborhood{}
 		around.add(e.in.Topology, 0, w.Workload)
 		e.addChanges(around, period{s.first, s.first, w.Created})
 	}

@@ -62,7 +62,7 @@ type Log struct {
 	lastError, previousError string
 }
 
-// course is how an error has behaved over time. The most telling comes first.
+// course is how an error has behaved over time. The most informative comes first.
 type course uint8
 
 const (
@@ -178,7 +178,7 @@ func Observe(run Run, now time.Time) Log {
 		if g.Level == report.LevelInfo {
 			o.addDurations(&log, g)
 		} else if len(log.signs) < maxSigns {
-			log.signs = append(log.signs, o.judge(g))
+			log.signs = append(log.signs, o.lastSign(g))
 		}
 	}
 	counted := o.recent
@@ -222,8 +222,8 @@ func (o *observer) newSign(g report.LogGroup) sign {
 	}
 }
 
-// judge describes the last episode of an error or a warning.
-func (o *observer) judge(g report.LogGroup) sign {
+// lastSign describes the last episode of an error or a warning.
+func (o *observer) lastSign(g report.LogGroup) sign {
 	from, episodes := o.lastEpisode(g)
 	rising, in := episodes == 1 && g.Trend == report.TrendRising, o.recent
 	if rising {

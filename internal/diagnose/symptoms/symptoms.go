@@ -116,7 +116,7 @@ func Service(in Input, name string, port int32, since time.Time) report.Problem 
 		}
 		backends = s.Backends
 	}
-	around := circle{}
+	around := neighborhood{}
 	around.addKey(0, dependencies.Key{Kind: kube.Service.Name, Name: name})
 	for _, i := range a.incidents(false) {
 		if slices.ContainsFunc(i.members(), func(w *workload) bool { return slices.Contains(backends, w.Workload) }) {

@@ -30,7 +30,7 @@ type workload struct {
 
 	logs []Log
 	// current go on and may be new, chronic were there before, and past have stopped. minor are rare errors and
-	// new warnings. Each has the most telling first.
+	// new warnings. Each has the most informative first.
 	current, chronic, past, minor []sign
 	// requests and failed are those of the pods that have server errors.
 	requests, failed int
@@ -191,7 +191,7 @@ func (w *workload) lastRestart(after time.Time) (last restart, found bool) {
 	return last, found
 }
 
-// onset returns when the most telling of some signs began, and the earliest time at which that may have been.
+// onset returns when the most informative of some signs began, and the earliest time at which that may have been.
 func onset(signs []sign) (since, earliest time.Time) {
 	for _, s := range signs {
 		if s.course == signs[0].course && !s.first.IsZero() && (since.IsZero() || s.first.Before(since)) {

@@ -45,9 +45,8 @@ type changes struct {
 func (s *changes) Read(ctx context.Context, _ source.Params) (source.Content, error) {
 	// Replicas catch up with each other only on the McpResource's own namespace, and the history is
 	// stored in another. So the read after a notification cannot trust the watch.
-	content, err := s.show(ctx, history.Filter{Limit: s.spec.Limit, Fresh: true})
-	content.MaxAge = source.UntilChanged
-	return content, err
+	result, err := s.reader.All(ctx, history.Filter{Limit: s.spec.Limit, Fresh: true})
+	return source.Content{Report: result, MaxAge: source.UntilChanged}, err
 }
 
 func (s *changes) Query(ctx context.Context, _ source.Params, query source.Query) (source.Content, error) {
@@ -61,10 +60,6 @@ func (s *changes) Query(ctx context.Context, _ source.Params, query source.Query
 	if query.Until > 0 {
 		filter.Until = time.Now().Add(-query.Until)
 	}
-	return s.show(ctx, filter)
-}
-
-func (s *changes) show(ctx context.Context, filter history.Filter) (source.Content, error) {
 	result, err := s.reader.All(ctx, filter)
 	return source.Content{Report: result}, err
 }

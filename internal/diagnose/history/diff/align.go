@@ -50,7 +50,7 @@ func (a *aligner) add(old, now []Field, offset int) {
 			j, paired := pairs[i]
 			if !paired {
 				for _, field := range oldItems[from] {
-					a.removed = append(a.removed, whole(field, report.FieldRemoved, from))
+					a.removed = append(a.removed, addedOrRemoved(field, report.FieldRemoved, from))
 				}
 				continue
 			}

@@ -40,9 +40,9 @@ func Compare(before, after *Snapshot) (changes []Change, unsure bool) {
 	for len(old) > 0 || len(now) > 0 {
 		switch {
 		case len(now) == 0 || len(old) > 0 && old[0].Path < now[0].Path:
-			changes, old = append(changes, whole(old[0], report.FieldRemoved, "")), old[1:]
+			changes, old = append(changes, addedOrRemoved(old[0], report.FieldRemoved, "")), old[1:]
 		case len(old) == 0 || old[0].Path > now[0].Path:
-			changes, now = append(changes, whole(now[0], report.FieldAdded, aligned.addedWith[now[0].Path])), now[1:]
+			changes, now = append(changes, addedOrRemoved(now[0], report.FieldAdded, aligned.addedWith[now[0].Path])), now[1:]
 		default:
 			a, b := old[0], now[0]
 			old, now = old[1:], now[1:]
@@ -128,7 +128,7 @@ func Gist(s *Snapshot, op report.FieldOp) []Change {
 	var changes []Change
 	for _, field := range s.Fields {
 		if gist := gists[s.Kind]; !strings.HasPrefix(field.Path, "metadata.") && (gist == nil || gist.MatchString(field.Path)) {
-			change := whole(field, op, "")
+			change := addedOrRemoved(field, op, "")
 			change.Lines, change.MoreLines = nil, 0
 			changes = append(changes, change)
 		}

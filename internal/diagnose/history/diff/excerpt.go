@@ -23,8 +23,8 @@ const (
 	ellipsis = "..."
 )
 
-// whole is the change of a field that only one version has. item is the list item that came or went with it, if any.
-func whole(field Field, op report.FieldOp, item string) Change {
+// addedOrRemoved is the change of a field that only one version has. item is the list item that came or went with it, if any.
+func addedOrRemoved(field Field, op report.FieldOp, item string) Change {
 	before, after := field.Text, ""
 	if op == report.FieldAdded {
 		before, after = after, before

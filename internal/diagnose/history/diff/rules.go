@@ -66,7 +66,7 @@ func (r Rules) Value(path, text string) string {
 	default:
 		text, _ = r.Values.Document(text, typeOf(path))
 	}
-	if r.hidesUnder(name, text) || name != path && r.hidesUnder(path, text) {
+	if r.matchesWithName(name, text) || name != path && r.matchesWithName(path, text) {
 		return redact.Placeholder
 	}
 	return text
@@ -79,9 +79,9 @@ func typeOf(path string) string {
 	return ""
 }
 
-// hidesUnder reports whether a rule that passes text by itself matches it beside its name, in the
+// matchesWithName reports whether a rule that passes text by itself matches it beside its name, in the
 // forms in which other sources would serve the two.
-func (r Rules) hidesUnder(name, text string) bool {
+func (r Rules) matchesWithName(name, text string) bool {
 	const enough = 1024
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	line = line[:min(len(line), enough)]

@@ -190,7 +190,7 @@ func (o *Object) text(l leaf, path string, rules Rules) (text string, env bool) 
 		text = encode(l.scrubbed)
 	}
 	// In {name: password, value: x}, the name tells what the value is.
-	if item != nil && item.name != "" && l.at.key == "value" && rules.hidesUnder(item.name, text) {
+	if item != nil && item.name != "" && l.at.key == "value" && rules.matchesWithName(item.name, text) {
 		return redact.Placeholder, false
 	}
 	return rules.Value(path, text), false
