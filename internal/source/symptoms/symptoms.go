@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/diagnose/dependencies"
 	"github.com/mcpres/mcpres/internal/diagnose/history"
@@ -101,7 +102,7 @@ func (s *symptoms) answer(ctx context.Context, find func(analysis.Input) ([]repo
 	var views map[dependencies.Key]*diagnose.Workload
 	if err := s.shared.Loaded(ctx, essential, func(snapshot *diagnose.Snapshot) {
 		topology, views = snapshot.Topology(scope)
-		result.Coverage.Gaps = slices.DeleteFunc(snapshot.Gaps(), func(gap report.Gap) bool { return !slices.Contains(usedKinds, gap.What) })
+		result.Coverage.Gaps = xslices.Filter(snapshot.Gaps(), limitsTopology)
 	}); err != nil {
 		return source.Content{}, err
 	}
@@ -139,8 +140,11 @@ func (s *symptoms) answer(ctx context.Context, find func(analysis.Input) ([]repo
 	return content, nil
 }
 
-// usedKinds are those whose absence from a Snapshot matters here.
-var usedKinds = []string{"Deployments", "StatefulSets", "DaemonSets", "ReplicaSets", "Services", "NetworkPolicies", "ConfigMaps"}
+// limitsTopology reports whether a gap of a Snapshot hides some workloads, or what they call.
+func limitsTopology(gap report.Gap) bool {
+	used := slices.Concat(kube.Workloads, kube.Kinds{kube.ReplicaSet, kube.Service, kube.NetworkPolicy, kube.ConfigMap})
+	return slices.ContainsFunc(used, func(kind kube.Kind) bool { return report.Plural(kind.Name) == gap.What })
+}
 
 // fetch reads the logs while it sets the workloads' calls, and says in coverage what it has read.
 func (s *symptoms) fetch(ctx context.Context, t *dependencies.Topology, coverage *report.Coverage) (*reading, error) {

@@ -2,12 +2,15 @@ package symptoms
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/diagnose/history"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
@@ -184,4 +187,16 @@ func TestChangesComeFromTheHistory(t *testing.T) {
 	ns.Apply(settings("0"))
 	kindtest.Await(t, s, nil, `POOL_SIZE "20" -> "0"`)
 	kindtest.Lacks(t, kindtest.Await(t, ns.Served(kindWith(eager, histories), spec("omit: [changes]")), nil, "no connection is free").Data, "settings")
+}
+
+// Under a selector, the pods of a Job that cannot be read are left out, so that must show.
+func TestUnreadableWorkloadsAreAGap(t *testing.T) {
+	for kind, want := range map[kube.Kind]bool{kube.Job: true, kube.CronJob: true, kube.Deployment: true, kube.NetworkPolicy: true, kube.Ingress: false} {
+		snapshot := diagnose.NewSnapshot("shop")
+		snapshot.Load(kube.ConfigMap.Name, nil, "")
+		snapshot.Load(kind.Name, nil, "mcpres lacks permission")
+		if got := slices.ContainsFunc(snapshot.Gaps(), limitsTopology); got != want {
+			t.Errorf("unreadable %s: is a gap: %t, want %t", kind.Name, got, want)
+		}
+	}
 }
