@@ -96,8 +96,9 @@ type McpResourceSpec struct {
 	// +required
 	Source Source `json:"source"`
 
-	// MaxSize bounds the content: 1Mi by default, 64Ki for logs, and at most 16Mi. Logs, events
-	// and rows keep what fits and say so; anything else that is larger is refused.
+	// MaxSize bounds the content, and is at most 16Mi. The default is 64Ki for podLogs, 32Ki for changes,
+	// 16Ki for problems, symptoms and metrics, 8Ki for workload, and otherwise 1Mi. Those sources, events
+	// and sql keep what fits and say so. The others refuse larger content.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? (self >= 1 && self <= 16777216) : (self.matches('^[0-9]{1,8}([.][0-9]{1,3})?(k|M|Ki|Mi)?$') && quantity(self).compareTo(quantity('1')) >= 0 && quantity(self).compareTo(quantity('16Mi')) <= 0)",message="must be a size from 1 byte to 16Mi, such as 256Ki"
 	MaxSize *resource.Quantity `json:"maxSize,omitempty"`
@@ -190,8 +191,8 @@ type Redaction struct {
 	// +kubebuilder:validation:items:MaxLength=1024
 	Patterns []string `json:"patterns,omitempty"`
 
-	// Builtins turns the built-in patterns on (the default) or off. Logs lose the values of their
-	// pod's Secrets either way.
+	// Builtins turns the built-in patterns on (the default) or off. The values of Secrets are
+	// removed either way.
 	// +optional
 	Builtins BuiltinsMode `json:"builtins,omitempty"`
 

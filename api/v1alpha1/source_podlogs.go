@@ -68,7 +68,7 @@ type PodLogsSource struct {
 	Queries QueriesMode `json:"queries,omitempty"`
 }
 
-// QueriesMode says whether query_logs may look further than a read.
+// QueriesMode says whether query_logs or query_metrics may see more than a read serves.
 //
 // +kubebuilder:validation:Enum=Enabled;Disabled
 type QueriesMode string

@@ -26,7 +26,8 @@ type McpResourceStatus struct {
 	// +optional
 	OptIn *OptIn `json:"optIn,omitempty"`
 
-	// Conditions are Accepted, ResolvedRefs and Ready, and where they apply Stalled, Stale and Recording.
+	// Conditions are Accepted, ResolvedRefs and Ready, and where they apply Stalled, Stale, Recording
+	// and PrometheusConfigured.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

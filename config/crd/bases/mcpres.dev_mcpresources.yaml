@@ -94,8 +94,9 @@ spec:
                 - type: integer
                 - type: string
                 description: |-
-                  MaxSize bounds the content: 1Mi by default, 64Ki for logs, and at most 16Mi. Logs, events
-                  and rows keep what fits and say so; anything else that is larger is refused.
+                  MaxSize bounds the content, and is at most 16Mi. The default is 64Ki for podLogs, 32Ki for changes,
+                  16Ki for problems, symptoms and metrics, 8Ki for workload, and otherwise 1Mi. Those sources, events
+                  and sql keep what fits and say so. The others refuse larger content.
                 pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
@@ -169,8 +170,8 @@ spec:
                 properties:
                   builtins:
                     description: |-
-                      Builtins turns the built-in patterns on (the default) or off. Logs lose the values of their
-                      pod's Secrets either way.
+                      Builtins turns the built-in patterns on (the default) or off. The values of Secrets are
+                      removed either way.
                     enum:
                     - Enabled
                     - Disabled
@@ -1839,8 +1840,9 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: Conditions are Accepted, ResolvedRefs and Ready, and
-                  where they apply Stalled, Stale and Recording.
+                description: |-
+                  Conditions are Accepted, ResolvedRefs and Ready, and where they apply Stalled, Stale, Recording
+                  and PrometheusConfigured.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

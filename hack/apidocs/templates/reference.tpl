@@ -3,8 +3,9 @@
 
 # API reference
 {{ range . }}
-Every field of [McpResource](#mcpresource) in `{{ .GroupVersionString }}`. The same text is in
-`kubectl explain mcpr.spec`. [McpResource](mcpresource.md) explains how the fields work together.
+Every field of an McpResource in `{{ .GroupVersionString }}`, with the types in alphabetical order. Start at the
+[spec](#mcpresourcespec) or its [source](#source). The same text is in `kubectl explain mcpr.spec`.
+A field that "takes parameters" may hold the variables of a [template](mcpresource.md#templates).
 {{ range .SortedTypes }}
 ## {{ .Name }}
 
@@ -12,7 +13,9 @@ Every field of [McpResource](#mcpresource) in `{{ .GroupVersionString }}`. The s
 {{ if .Members }}
 | Field | Type | Description | Bounds |
 |---|---|---|---|
-{{ range .Members -}}
+{{ $root := .GVK }}
+{{- range .Members -}}
+{{ if and $root (has .Name (list "kind" "apiVersion" "metadata")) }}{{ continue }}{{ end -}}
 | `{{ .Name }}` | {{ markdownRenderType .Type }} | {{ .Doc | replace "\n" " " | replace "|" "\\|" }} | {{ template "bounds" .Validation }} |
 {{ end -}}
 {{ else if .Validation }}
