@@ -1,4 +1,5 @@
-# docs/configuration.md describes every value.
+# docs/configuration.md has examples, and names the flags that these values set.
+# A ConfigMap, Secret or PersistentVolumeClaim that is named here must be in the release's namespace.
 
 image:
   # No image is published: `make image` builds one.
@@ -19,23 +20,29 @@ namespaces: []
 selfService: false
 autoExpose:
   # A label selector as kubectl takes it, such as tier=app. In each served namespace that
-  # matches, the operator creates what `mcpres expose namespace/NAME` would. Empty means off.
+  # matches, the operator creates what `mcpres expose namespace/NAME` would. Empty means off,
+  # and kubernetes.io/metadata.name matches every namespace.
   namespaceSelector: ""
 # The namespaces that may declare a URI whose host is not their own name. "*" does
-# not include those that opted in.
+# not include those that opted in. Empty means none.
 sharedURINamespaces: ["*"]
 
-# Volumes that file and sqlite sources may read.
+# Volumes that file and sqlite sources may read: a configMap, persistentVolumeClaim, nfs, csi,
+# image or hostPath, written as in a pod. All replicas must be able to mount it at once.
+# Pod Security "restricted" forbids nfs and hostPath.
 #   - name: reports
 #     namespaces: [shop]
 #     persistentVolumeClaim: {claimName: reports}
+#     subPath: public
 volumes: []
-# Destinations that http and postgres sources may reach.
+# Destinations that http and postgres sources may reach: a host, an address, a CIDR, or
+# *.suffix, which does not cover the suffix itself.
 #   - namespaces: [shop]
 #     destinations: [api.github.com, "*.shop.svc", 10.20.0.0/16]
 egress: []
-# Cluster-scoped kinds that sources may show. "*" is nodes, namespaces, storage,
-# ingress and priority classes, and webhook configurations.
+# Cluster-scoped kinds that sources may show. "*" is nodes, namespaces, storageclasses,
+# ingressclasses, priorityclasses, mutatingwebhookconfigurations and validatingwebhookconfigurations.
+# Name one of those, persistentvolumes, or any other as RESOURCE.GROUP.
 #   - namespaces: [shop]
 #     resources: ["*", clusterissuers.cert-manager.io]
 clusterScoped: []
@@ -49,14 +56,16 @@ prometheus:
   username: ""
   # A ConfigMap whose key ca.crt verifies the server.
   caConfigMap: ""
-  # Sent with every request, such as X-Scope-OrgID: prod. Not for credentials.
+  # Sent with every request, such as X-Scope-OrgID: prod. They show in the pod's
+  # arguments, so they are not for credentials.
   headers: {}
+  # The label that holds a series' namespace.
   namespaceLabel: namespace
   # Required of every series, such as cluster: prod, where one server holds several clusters.
   labels: {}
 
 rbac:
-  # Further kinds that object, problems and changes sources may read.
+  # Further kinds that object, problems and changes sources may read. No wildcards.
   #   - apiGroups: [cert-manager.io]
   #     resources: [certificates]
   extraRules: []
@@ -82,21 +91,30 @@ login:
 auth:
   # kubernetes, or none to let anyone who reaches the Service read everything.
   mode: kubernetes
+  # The audience that a ServiceAccount token must have.
   audience: mcpres
   oidc:
     # Setting it turns OIDC on, which also needs audience, usernamePrefix and publicURL.
     issuerURL: ""
+    # The audience that the issuer's tokens must have.
     audience: ""
+    # The claim that names the caller. With email, a token is refused if its email_verified
+    # is present and not true.
     usernameClaim: sub
+    # Put before that name in RBAC, such as "oidc:".
     usernamePrefix: ""
+    # The claim that lists the caller's groups. It needs groupsPrefix.
     groupsClaim: ""
     groupsPrefix: ""
+    # The scopes that clients are told to ask for.
     scopes: []
     # A ConfigMap whose key ca.crt verifies the issuer.
     caConfigMap: ""
 # The endpoint as clients outside the cluster reach it, ending in /mcp.
 publicURL: ""
+# The Origin headers to accept besides loopback.
 allowedOrigins: []
+# With auth.mode none, the Host headers to accept besides loopback. This stops DNS rebinding.
 allowedHosts: []
 
 tls:
@@ -106,6 +124,7 @@ tls:
   # The key in it by which replicas verify each other. Empty means the system's
   # roots and the certificate itself.
   caKey: ca.crt
+  # Have cert-manager fill that Secret.
   certManager:
     enabled: false
     issuerRef:
@@ -116,18 +135,27 @@ tls:
 
 # On each replica.
 limits:
-  # For all callers together.
+  # For all callers together. Further connections wait.
   connections: 20000
-  # The rest are for each caller. A rate of 0, in requests a second, lifts them all.
+  # The rest are for each caller, which is one user name.
+  # Requests a second, in bursts of twice that. 0 lifts every limit on a caller.
   rate: 100
+  # Requests under way.
   requests: 200
+  # Sessions of MCP versions before 2026-07-28.
   sessions: 100
+  # Open streams and waits.
   streams: 100
   subscriptions: 1000
+  # PromQL queries under way.
   queries: 4
+# Memory for fetched objects and redacted content.
 cacheSize: 64Mi
+# How often a quiet stream gets a comment. Keep it under your proxies' idle timeouts.
 streamKeepAlive: 15s
+# debug, info or error. Audit lines are written at every level.
 logLevel: info
+# Added to the container.
 extraArgs: []
 extraEnv: []
 
@@ -173,7 +201,8 @@ service:
 
 networkPolicy:
   enabled: false
-  # NetworkPolicy peers that may reach each port. Replicas always reach each other.
+  # NetworkPolicy peers that may reach each port. Replicas always reach each other,
+  # and port-forwards still work.
   mcpFrom: []
   metricsFrom: []
 
@@ -191,7 +220,9 @@ httpRoute:
   annotations: {}
 
 metrics:
+  # Serve the operator's own metrics on port 8082.
   enabled: true
+  # The labels of these two must match what your Prometheus selects.
   serviceMonitor:
     enabled: false
     interval: 30s
@@ -199,6 +230,7 @@ metrics:
   prometheusRule:
     enabled: false
     labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:
     enabled: false
     labels:

@@ -2,7 +2,7 @@ package history
 
 import "time"
 
-// The limits, all of which docs/sources/changes.md states. They hold for each namespace unless they
+// The limits. docs/sources/changes.md states the main ones. They hold for each namespace unless they
 // say otherwise, so that no namespace can take another's room.
 const (
 	retention = 7 * 24 * time.Hour

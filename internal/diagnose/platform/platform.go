@@ -22,7 +22,7 @@ import (
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
-// The codes of the problems. They are public, and listed in docs/platform.md. testdata/CODE.txt tests each.
+// The codes of the problems. They are public, and listed in docs/sources/problems.md. testdata/CODE.txt tests each.
 const (
 	NodeNotReady          report.Code = "NodeNotReady"
 	NodeUnderPressure     report.Code = "NodeUnderPressure"

@@ -79,7 +79,7 @@ func reportOf(t *testing.T, state *State) *report.Report {
 
 // A file of testdata has cases: "=== title", manifests, "-->" and the answer. No answer may name a tenant.
 func TestEachCheck(t *testing.T) {
-	docs, err := os.ReadFile("../../../docs/platform.md")
+	docs, err := os.ReadFile("../../../docs/sources/problems.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +103,7 @@ func TestEachCheck(t *testing.T) {
 			}
 			golden.Check(t, path, strings.TrimSuffix(got.String(), "\n"))
 			if !found || !strings.Contains(string(docs), "`"+string(code)+"`") {
-				t.Errorf("%s needs a case that gives it, and a row in docs/platform.md", code)
+				t.Errorf("%s needs a case that gives it, and a row in docs/sources/problems.md", code)
 			}
 		})
 	}
