@@ -3,24 +3,45 @@ package cli
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // describeChange returns what watch prints when last, which is nil at first, has become current. The
-// notes are for standard error.
-func describeChange(address string, last, current *content) (text string, notes []string) {
+// notes are for standard error. A log's lines stay as they were written, and any other change follows its time.
+func describeChange(address string, last, current *content, now time.Time) (text string, notes []string) {
 	switch {
 	case current.Blob != nil:
-		return "(" + current.summary() + ")\n", nil
+		text = "(" + current.summary() + ")\n"
 	case last == nil || last.Blob != nil:
-		return endLine(current.Text), nil
+		text = endLine(current.Text)
 	case current.Meta.Source == v1alpha1.SourceTypePodLogs:
 		return newLines(last, current)
+	default:
+		if text = transitions(last.Meta.Report, current.Meta.Report); text == "" {
+			text = udiff.Unified(address, address, last.Text, current.Text)
+		}
 	}
-	return udiff.Unified(address, address, last.Text, current.Text), nil
+	if last != nil {
+		text = report.Time(now) + ":\n" + text
+	}
+	return text, nil
+}
+
+// transitions says which problems began, changed or ended, or returns "" if none did.
+func transitions(before, after *report.Report) string {
+	moved := report.ProgressOf(before, after)
+	if moved == nil || moved.Transitions == nil {
+		return ""
+	}
+	if after.Coverage.Complete() {
+		return moved.Text()
+	}
+	return report.GapsText(after.Coverage.Gaps) + moved.Text()
 }
 
 const noOverlap = "no earlier line is left in the log, so some may be missing here"

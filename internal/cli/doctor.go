@@ -60,6 +60,7 @@ func newDoctor() *cobra.Command {
 
 // diagnose fails only if mcpres cannot be reached, with an error that says what to do.
 func (c *toolCommand) diagnose() (diagnosis, error) {
+	defer progress(c.Command, "Checking "+c.subject())()
 	d := diagnosis{Caller: "your kubeconfig's user, with --local", Readable: map[string][]string{}, Faults: []string{}, Notes: []string{}}
 	server, err := c.target.open(c.Command, briefPatience, quiet)
 	if err != nil {

@@ -40,7 +40,9 @@ func newList() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		done := progress(cmd, "Listing")
 		listed, unanswered, err := fetchListing(cmd.Context(), server)
+		done()
 		if err != nil {
 			return err
 		}

@@ -32,8 +32,7 @@ func Main(extra ...*cobra.Command) int {
 	root := newRoot(os.Args)
 	root.AddCommand(extra...)
 	root.SetOut(guard(os.Stdout))
-	// Escaped even in a pipe, which usually ends in a log that someone prints.
-	root.SetErr(escapingWriter{os.Stderr})
+	root.SetErr(guardErrors(os.Stderr))
 
 	err := root.ExecuteContext(ctx)
 	switch {
@@ -53,6 +52,7 @@ func newRoot(argv []string) *cobra.Command {
 		Example: `  mcpres problems --local -A
   mcpres expose namespace/shop
   mcpres logs -n shop --grep req-7f3a
+  mcpres report -n shop -o incident.html
   mcpres config claude-code`,
 		Version:       version.String(),
 		SilenceUsage:  true,
@@ -61,7 +61,7 @@ func newRoot(argv []string) *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	// Each client command has kubectl's flags as its own, so that serve has none of them. Cobra
 	// still accepts them before the command's name.
-	root.AddCommand(newProblems(), newChanges(), newLogs(), newGet(), newMetrics(), newDoctor(), newUnexpose())
+	root.AddCommand(newProblems(), newChanges(), newLogs(), newGet(), newMetrics(), newReport(), newDoctor(), newUnexpose())
 	root.AddCommand(newList(), newRead(), newWatch(), newConnect(), newConfig(), newExpose(), newValidate(), newVersion())
 
 	args := argv[1:]

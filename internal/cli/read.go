@@ -37,7 +37,9 @@ func newRead() *cobra.Command {
 			return err
 		}
 		address := strings.TrimSpace(args[0])
+		done := progress(cmd, "Reading "+address)
 		content, err := read(cmd.Context(), server, address, output.value != "")
+		done()
 		if err != nil {
 			return target.explain(cmd.Context(), address, err)
 		}
@@ -70,6 +72,7 @@ type content struct {
 		Source    v1alpha1.SourceType `json:"mcpres.dev/source"`
 		NoteLines int                 `json:"mcpres.dev/noteLines"`
 		Gaps      []report.Gap        `json:"mcpres.dev/gaps"`
+		Report    *report.Report      `json:"mcpres.dev/report"`
 	} `json:"_meta"`
 
 	raw json.RawMessage

@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/cobra"
@@ -15,9 +15,6 @@ import (
 	"github.com/mcpres/mcpres/internal/cli/rpc"
 	"github.com/mcpres/mcpres/internal/report"
 )
-
-// progressAfter is how long a call may take before a terminal is told that it is still going on.
-const progressAfter = 3 * time.Second
 
 // toolCommand is a command that calls one tool, and prints its structured result.
 type toolCommand struct {
@@ -38,11 +35,15 @@ const (
 	manyNamespaces namespaceScope = true
 )
 
-// newToolCommand adds the flags that all such commands have. A flag that cmd has already takes the place of --local's.
+// newToolCommand adds the flags that all such commands have. A flag that cmd has already takes the place of -o or of
+// one of --local's.
 func newToolCommand(cmd *cobra.Command, tool string, scope namespaceScope, formats ...string) *toolCommand {
 	cmd.Flags().BoolP(flagAllNamespaces, "A", false, "All the namespaces that you may read")
 	cmd.Flags().Lookup(flagAllNamespaces).Hidden = scope == oneNamespace
-	c := &toolCommand{Command: cmd, tool: tool, target: addTargetFlags(cmd), output: addOutputFlag(cmd, append(formats, formatJSON, formatYAML)...)}
+	c := &toolCommand{Command: cmd, tool: tool, target: addTargetFlags(cmd), output: &choice{}}
+	if cmd.Flags().Lookup("output") == nil {
+		c.output = addOutputFlag(cmd, append(formats, formatJSON, formatYAML)...)
+	}
 	if cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
@@ -110,9 +111,7 @@ func (a *toolArguments) addSpanFlags(cmd *cobra.Command) {
 
 // call calls the tool for each of the namespaces, and merges the results.
 func (c *toolCommand) call(arguments toolArguments) (report.Result, error) {
-	if isTerminal(c.OutOrStdout()) {
-		defer time.AfterFunc(progressAfter, func() { c.PrintErrln("Still reading...") }).Stop()
-	}
+	defer progress(c.Command, "Reading "+c.subject())()
 	var results []report.Result
 	for _, arguments.Namespace = range c.namespaces {
 		result, err := c.callOnce(arguments)
@@ -166,6 +165,11 @@ func (c *toolCommand) callOnce(arguments toolArguments) (result report.Result, e
 // wantsData reports whether the result is to be printed as JSON or YAML.
 func (c *toolCommand) wantsData() bool {
 	return c.output.value == formatJSON || c.output.value == formatYAML
+}
+
+// subject names the namespaces that the command is about.
+func (c *toolCommand) subject() string {
+	return cmp.Or(report.List(c.namespaces, 5), "all namespaces")
 }
 
 // showsPlaces reports whether rows need their namespace, and their cluster if they have one.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
 	"github.com/mcpres/mcpres/internal/report"
 )
@@ -23,7 +25,7 @@ const rereadDelay = 2 * time.Second
 func newWatch() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch URI...",
-		Short: "Print resources, and then each change: new log lines, or else a diff",
+		Short: "Print resources, and then each change: new log lines, problems that began or ended, or else a diff",
 		Example: `  mcpres watch deployment://shop/checkout/logs
   mcpres watch deployment://shop/checkout/status deployment://shop/checkout/events`,
 		Args: arguments(cobra.MinimumNArgs(1), "at least one URI, as `mcpres list` shows them"),
@@ -120,7 +122,7 @@ func (w *watcher) follow(ctx context.Context, address string) error {
 	failure := ""
 	for {
 		var again <-chan time.Time
-		current, err := read(ctx, w.server, address, w.format != "")
+		current, err := read(ctx, w.server, address, true)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -151,6 +153,18 @@ func (w *watcher) follow(ctx context.Context, address string) error {
 	}
 }
 
+// printTimed prints the whole content as data, with the time at which it was read.
+func (w *watcher) printTimed(current *content) error {
+	members := map[string]json.RawMessage{"time": plainjson.Encode(report.Time(time.Now()))}
+	if err := json.Unmarshal(current.raw, &members); err != nil {
+		return err
+	}
+	if w.format == formatYAML {
+		fmt.Fprintln(w.out, "---")
+	}
+	return printData(w.out, w.format, members)
+}
+
 func (w *watcher) print(address string, last, current *content) error {
 	if gaps := report.GapsText(current.Meta.Gaps); gaps != "" && (last == nil || gaps != report.GapsText(last.Meta.Gaps)) {
 		w.log(address + ": " + strings.TrimSuffix(gaps, "\n"))
@@ -161,13 +175,10 @@ func (w *watcher) print(address string, last, current *content) error {
 	w.printing.Lock()
 	defer w.printing.Unlock()
 	if w.format != "" {
-		if w.format == formatYAML {
-			fmt.Fprintln(w.out, "---")
-		}
-		return printData(w.out, w.format, current.raw)
+		return w.printTimed(current)
 	}
 
-	text, notes := describeChange(address, last, current)
+	text, notes := describeChange(address, last, current, time.Now())
 	for _, note := range notes {
 		w.log(address + ": " + strings.TrimSuffix(note, "\n"))
 	}

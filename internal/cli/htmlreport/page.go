@@ -1,0 +1,205 @@
+// Package htmlreport renders problems and changes as one HTML page that loads nothing and runs nothing.
+package htmlreport
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpres/mcpres/internal/base/version"
+	"github.com/mcpres/mcpres/internal/report"
+)
+
+var (
+	//go:embed page.html
+	layout string
+	//go:embed page.css
+	style string
+)
+
+// Input is what a page shows.
+type Input struct {
+	// Title says what was asked about, such as a namespace.
+	Title string
+	Now   time.Time
+	// Problems and Changes are the results of find_problems and list_changes.
+	Problems, Changes report.Report
+	// Grid asks for a cell for each namespace.
+	Grid bool
+}
+
+// Render returns the page.
+func Render(in Input) (string, error) {
+	// A browser hashes the style after it has dropped the carriage returns of a Windows checkout.
+	css := strings.ReplaceAll(style, "\r", "")
+	hash := sha256.Sum256([]byte(css))
+	t, err := template.New("").Funcs(template.FuncMap{
+		"style":     func() template.CSS { return template.CSS(css) }, //nolint:gosec // It is the embedded file.
+		"styleHash": func() string { return base64.StdEncoding.EncodeToString(hash[:]) },
+		"version":   version.String,
+		"place":     place,
+		"count":     report.Count[int],
+		"stamp":     report.Time,
+		"utc":       func(format string, t time.Time) string { return t.UTC().Format(format) },
+		"gaps":      func(gaps []report.Gap) []string { return slices.Collect(strings.Lines(report.GapsText(gaps))) },
+	}).Parse(layout)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	err = t.Execute(&out, newPage(in))
+	return out.String(), err
+}
+
+// page is what the template draws.
+type page struct {
+	Input
+
+	// Lead is the worst problem, unless that is only a Notice.
+	Lead     *lead
+	Counts   map[string]int
+	Graph    graph
+	Timeline timeline
+	Plots    []plotRow
+	// worst has the worst problem of each object, as an index of Problems.Problems.
+	worst map[report.Object]int
+}
+
+func newPage(in Input) *page {
+	p := &page{Input: in, Counts: map[string]int{}, worst: map[report.Object]int{}}
+	for i, problem := range slices.Backward(in.Problems.Problems) {
+		p.Counts[string(problem.Severity)]++
+		p.worst[problem.Object] = i
+	}
+	calls := connected(in.Problems.Figures.Calls)
+	if all := in.Problems.Problems; len(all) > 0 && isAlarm(all[0].Severity) {
+		p.Lead = newLead(all[0], calls)
+	}
+	p.Graph, p.Timeline, p.Plots = p.newGraph(calls), p.newTimeline(), p.newPlots()
+	return p
+}
+
+func isAlarm(s report.Severity) bool { return s.Rank() > report.Notice.Rank() }
+
+// place returns an object's namespace as Coverage names it.
+func place(o report.Object) string { return strings.Trim(o.Cluster+"/"+o.Namespace, "/") }
+
+// problemOf returns an object's worst problem, or the zero Problem.
+func (p *page) problemOf(o report.Object) report.Problem {
+	if i, found := p.worst[o]; found {
+		return p.Problems.Problems[i]
+	}
+	return report.Problem{}
+}
+
+// Elsewhere returns an object's place, unless that goes without saying.
+func (p *page) Elsewhere(o report.Object) string {
+	if checked := p.Problems.Coverage.Namespaces; !p.Grid && slices.Equal(checked, []string{place(o)}) {
+		return ""
+	}
+	return place(o)
+}
+
+// Complete reports whether finding no problem would be an all-clear.
+func (p *page) Complete() bool {
+	c := p.Problems.Coverage
+	return c.Complete() && c.Omitted == 0 && len(c.Namespaces) > 0
+}
+
+// lead is the worst problem, cut down to the facts that say most about its cause.
+type lead struct {
+	report.Problem
+
+	// Path is the calls that fail, from the outermost caller on.
+	Path  []report.Object
+	Facts []facts
+}
+
+type facts struct {
+	Label    string
+	Evidence []report.Evidence
+}
+
+func newLead(p report.Problem, calls []report.Call) *lead {
+	const mostLines = 4
+	l := &lead{Problem: p, Path: failingPath(p.Object, calls)}
+	// add takes the first facts that match, each with those that explain it.
+	add := func(label string, most int, matches func(report.Evidence) bool) {
+		var chosen []report.Evidence
+		lines := 0
+		for _, fact := range p.Evidence {
+			if fact.Depth == 0 {
+				if lines = 0; most > 0 && matches(fact) {
+					most, lines = most-1, mostLines
+				}
+			}
+			if lines > 0 {
+				chosen, lines = append(chosen, fact), lines-1
+			}
+		}
+		if chosen != nil {
+			l.Facts = append(l.Facts, facts{label, chosen})
+		}
+	}
+	if add("Its log", 1, func(e report.Evidence) bool { return e.Kind == report.LogEvidence }); l.Facts == nil {
+		add("Evidence", 2, func(e report.Evidence) bool { return e.Kind == "" && e.Dependency == nil })
+	}
+	add("Depends on", 1, func(e report.Evidence) bool { return e.Dependency != nil })
+	add("Around then", 3, func(e report.Evidence) bool { return e.Kind == report.ChangeEvidence })
+	return l
+}
+
+// cell is one namespace of the grid.
+type cell struct {
+	Name   string
+	Counts map[string]int
+	// Worst is the severity of its problem at the index First.
+	Worst report.Severity
+	First int
+	// Omitted counts the problems that are not listed. Unsure says that others may have been missed.
+	Omitted int
+	Unsure  bool
+}
+
+// Cells returns the namespaces, worst first. One that could not be read has a cell too.
+func (p *page) Cells() []*cell {
+	coverage, cells := p.Problems.Coverage, map[string]*cell{}
+	cellOf := func(name string) *cell {
+		if cells[name] == nil {
+			cells[name] = &cell{Name: name, Counts: map[string]int{}, Omitted: coverage.OmittedIn[name], Unsure: !slices.Contains(coverage.Namespaces, name)}
+		}
+		return cells[name]
+	}
+	for _, name := range coverage.Namespaces {
+		cellOf(name)
+	}
+	for i, problem := range slices.Backward(p.Problems.Problems) {
+		c := cellOf(cmp.Or(place(problem.Object), "the cluster"))
+		c.Counts[string(problem.Severity)]++
+		c.Worst, c.First = problem.Severity, i
+	}
+	for _, gap := range coverage.Gaps {
+		switch {
+		case gap.Reason == report.NotChecked:
+		case gap.Place != "":
+			cellOf(gap.Place).Unsure = true
+		default:
+			for _, c := range cells {
+				c.Unsure = true
+			}
+		}
+	}
+	rank := func(c *cell) int {
+		if c.Unsure || c.Omitted > 0 {
+			return 2*max(c.Worst.Rank(), report.Notice.Rank()) + 1
+		}
+		return 2 * c.Worst.Rank()
+	}
+	return slices.SortedFunc(maps.Values(cells), func(a, b *cell) int { return cmp.Or(rank(b)-rank(a), cmp.Compare(a.Name, b.Name)) })
+}
