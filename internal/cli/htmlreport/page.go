@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/internal/base/version"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
+	"github.com/mcpres/mcpres/internal/report/fit"
 )
 
 var (
@@ -45,6 +47,8 @@ func Render(in Input) (string, error) {
 		"version":   version.String,
 		"place":     place,
 		"count":     report.Count[int],
+		"plural":    report.Plural,
+		"shorten":   func(name string) string { return fit.Shorten(name, 28) },
 		"stamp":     report.Time,
 		"utc":       func(format string, t time.Time) string { return t.UTC().Format(format) },
 		"gaps":      func(gaps []report.Gap) []string { return slices.Collect(strings.Lines(report.GapsText(gaps))) },
@@ -80,6 +84,7 @@ func newPage(in Input) *page {
 	calls := connected(in.Problems.Figures.Calls)
 	if all := in.Problems.Problems; len(all) > 0 && isAlarm(all[0].Severity) {
 		p.Lead = newLead(all[0], calls)
+		p.Lead.Also = xslices.Filter(all[1:min(len(all), 4)], func(other report.Problem) bool { return isAlarm(other.Severity) })
 	}
 	p.Graph, p.Timeline, p.Plots = p.newGraph(calls), p.newTimeline(), p.newPlots()
 	return p
@@ -119,6 +124,8 @@ type lead struct {
 	// Path is the calls that fail, from the outermost caller on.
 	Path  []report.Object
 	Facts []facts
+	// Also are the next worst problems.
+	Also []report.Problem
 }
 
 type facts struct {

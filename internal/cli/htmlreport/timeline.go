@@ -23,14 +23,14 @@ const kindRelease, kindChange, kindCrash, kindOutage = "Release", "Change", "Cra
 var (
 	eventKinds = map[report.Action]string{report.Released: kindRelease, report.Ended: kindCrash, report.ProblemBegan: kindOutage}
 	tickSteps  = []time.Duration{
-		5 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+		5 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
 		time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour, 48 * time.Hour, 7 * 24 * time.Hour,
 	}
 )
 
 type timeline struct {
-	// Events and Older are newest first.
-	Events, Older []event
+	// Events are those around the start of the worst problem, or else the newest. Both lists are newest first.
+	Events, Others []event
 	// Lanes have a mark for each event of a kind, and Outages a bar each.
 	Lanes       map[string][]event
 	Outages     []event
@@ -102,7 +102,14 @@ func (p *page) newTimeline() timeline {
 	}
 	slices.SortStableFunc(t.Outages, func(a, b event) int { return b.Severity.Rank() - a.Severity.Rank() })
 	t.Outages, t.MoreOutages = t.Outages[:min(len(t.Outages), mostOutages)], max(len(t.Outages)-mostOutages, 0)
-	t.Events, t.Older = events[:min(len(events), mostEvents)], events[min(len(events), mostEvents):]
+	first := 0
+	if p.Lead != nil && !p.Lead.Since.IsZero() {
+		// Most of them are from before it, since that is where a cause is.
+		first = slices.IndexFunc(events, func(e event) bool { return !e.Time.After(p.Lead.Since) }) - mostEvents/3
+		first = max(min(first, len(events)-mostEvents), 0)
+	}
+	last := min(first+mostEvents, len(events))
+	t.Events, t.Others = events[first:last], slices.Concat(events[:first], events[last:])
 
 	step, format := span/4, "Jan 2"
 	if i := slices.IndexFunc(tickSteps, func(step time.Duration) bool { return span/step < 6 }); i >= 0 {
@@ -113,7 +120,7 @@ func (p *page) newTimeline() timeline {
 	} else if step < 24*time.Hour {
 		format = "15:04"
 	}
-	for when := start.Truncate(step).Add(step); at(when) < 94; when = when.Add(step) {
+	for when := start.Truncate(step).Add(step); at(when) < 92; when = when.Add(step) {
 		if at(when) > 4 {
 			t.Ticks = append(t.Ticks, tick{percent(at(when)), when.UTC().Format(format)})
 		}
