@@ -8,9 +8,6 @@ import (
 	"strings"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/mcpres/mcpres/internal/base/xslices"
@@ -32,8 +29,6 @@ type View struct {
 	Related []Key
 	// Until is the first time at which the next View may differ through time alone, or zero.
 	Until time.Time
-	// PodSelector is a label selector that matches at least its pods.
-	PodSelector string
 
 	scope                       Scope
 	head, pods, related, events []Line
@@ -74,7 +69,7 @@ func (s *Snapshot) View(scope Scope, key Key, now time.Time, r *Tracker) *View {
 	states := xslices.Map(pods, q.podState)
 	slices.SortStableFunc(states, func(a, b podState) int { return cmp.Or(cmp.Compare(a.health, b.health), byAge(a.Object, b.Object)) })
 
-	v := &View{Workload: o, PodSelector: podSelector(o, between), scope: scope, head: q.viewHead(o), pods: q.podGroups(o, states), mutators: q.mutators(o), gaps: s.Gaps()}
+	v := &View{Workload: o, scope: scope, head: q.viewHead(o), pods: q.podGroups(o, states), mutators: q.mutators(o), gaps: s.Gaps()}
 	v.chooseSamples(q, states)
 	relations := q.relations(o, xslices.Filter(v.Pods, (*Object).isLive))
 	v.related, v.Related = relations.lines, xslices.Map(relations.keys, q.withKindName)
@@ -98,19 +93,6 @@ func (q *query) withKindName(key Key) Key {
 		key.Kind = o.Kind
 	}
 	return key
-}
-
-// podSelector does not go by the template's labels, which the pods of an older revision may lack.
-func podSelector(o *Object, jobs []*Object) string {
-	switch {
-	case o.pod != nil:
-		return labels.Set(o.Labels).String()
-	case o.custom != nil:
-		return labels.Set(o.podLabels()).String()
-	case o.workload.cron != nil:
-		return batchv1.JobNameLabel + " in (" + strings.Join(xslices.Map(jobs, (*Object).GetName), ",") + ")"
-	}
-	return metav1.FormatLabelSelector(o.workload.selector)
 }
 
 func (q *query) viewHead(o *Object) []Line {

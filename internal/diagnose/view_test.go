@@ -79,14 +79,10 @@ func TestAViewShowsNothingOutsideItsSelector(t *testing.T) {
 	}
 }
 
-func TestUsageIsAskedForByThePodSelector(t *testing.T) {
-	n := newNamespace(t, object("Deployment web", `spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web, version: "2"}}}}`),
-		object("CronJob backup", "spec: {schedule: '@daily'}"), object("Job backup-1, "+owner("CronJob", "backup"), ""), object("Job by-hand, "+owner("CronJob", "backup"), ""))
-	if view, _ := n.parts("Deployment web"); view.PodSelector != "app=web" {
-		t.Errorf("got %q", view.PodSelector)
-	}
-	if view, _ := n.parts("CronJob backup"); view.PodSelector != "batch.kubernetes.io/job-name in (backup-1,by-hand)" || !slices.Contains(view.Related, Key{kindJob, "by-hand"}) {
-		t.Errorf("got %q and %v", view.PodSelector, view.Related)
+func TestAJobStartedByHandIsRelatedToItsCronJob(t *testing.T) {
+	n := newNamespace(t, object("CronJob backup", "spec: {schedule: '@daily'}"), object("Job by-hand, "+owner("CronJob", "backup"), ""))
+	if view, _ := n.parts("CronJob backup"); !slices.Contains(view.Related, Key{kindJob, "by-hand"}) {
+		t.Errorf("got %v", view.Related)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/mcpres/mcpres/internal/redact/secrets"
@@ -23,8 +22,6 @@ const (
 type workloadFacts struct {
 	podLabels map[string]string
 	ports     []port
-	// selector is spec.selector, which a CronJob lacks.
-	selector *metav1.LabelSelector
 
 	// ready and updated are as its status has them.
 	desired, ready, updated int32
@@ -59,8 +56,7 @@ func (o *Object) fromTemplate(template *corev1.PodTemplateSpec, facts workloadFa
 
 func (o *Object) fromDeployment(from *appsv1.Deployment) {
 	o.fromTemplate(&from.Spec.Template, workloadFacts{
-		selector: from.Spec.Selector,
-		desired:  ptr.Deref(from.Spec.Replicas, 1), ready: from.Status.ReadyReplicas, updated: from.Status.UpdatedReplicas,
+		desired: ptr.Deref(from.Spec.Replicas, 1), ready: from.Status.ReadyReplicas, updated: from.Status.UpdatedReplicas,
 		revision: from.Annotations[revisionAnnotation], paused: from.Spec.Paused, unobserved: from.Status.ObservedGeneration < from.Generation,
 	})
 	for _, c := range from.Status.Conditions {
@@ -85,8 +81,7 @@ func (o *Object) fromReplicaSet(from *appsv1.ReplicaSet) {
 
 func (o *Object) fromStatefulSet(from *appsv1.StatefulSet) {
 	o.fromTemplate(&from.Spec.Template, workloadFacts{
-		selector: from.Spec.Selector,
-		desired:  ptr.Deref(from.Spec.Replicas, 1), ready: from.Status.ReadyReplicas, updated: from.Status.UpdatedReplicas,
+		desired: ptr.Deref(from.Spec.Replicas, 1), ready: from.Status.ReadyReplicas, updated: from.Status.UpdatedReplicas,
 		revision: from.Status.UpdateRevision, unobserved: from.Status.ObservedGeneration < from.Generation,
 	})
 	// A volumeClaimTemplate takes the place of a volume with its name.
@@ -100,16 +95,14 @@ func (o *Object) fromStatefulSet(from *appsv1.StatefulSet) {
 
 func (o *Object) fromDaemonSet(from *appsv1.DaemonSet) {
 	o.fromTemplate(&from.Spec.Template, workloadFacts{
-		selector: from.Spec.Selector,
-		desired:  from.Status.DesiredNumberScheduled, ready: from.Status.NumberReady, updated: from.Status.UpdatedNumberScheduled,
+		desired: from.Status.DesiredNumberScheduled, ready: from.Status.NumberReady, updated: from.Status.UpdatedNumberScheduled,
 		revision: from.Annotations[appsv1.DeprecatedTemplateGeneration], unobserved: from.Status.ObservedGeneration < from.Generation,
 	})
 }
 
 func (o *Object) fromJob(from *batchv1.Job) {
 	o.fromTemplate(&from.Spec.Template, workloadFacts{
-		selector: from.Spec.Selector,
-		desired:  ptr.Deref(from.Spec.Parallelism, 1), paused: ptr.Deref(from.Spec.Suspend, false),
+		desired: ptr.Deref(from.Spec.Parallelism, 1), paused: ptr.Deref(from.Spec.Suspend, false),
 		job: &jobFacts{from.Status.Active, from.Status.Succeeded, from.Status.Failed},
 	})
 	for _, c := range from.Status.Conditions {

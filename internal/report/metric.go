@@ -15,6 +15,9 @@ type Metrics struct {
 	Cluster   string `json:"cluster,omitempty"`
 	Namespace string `json:"namespace"`
 
+	// UsageOnly says that the Workloads are from the metrics API, which has no history.
+	UsageOnly bool `json:"usageOnly,omitempty"`
+
 	Workloads []WorkloadMetrics `json:"workloads,omitempty"`
 	Volumes   []VolumeMetrics   `json:"volumes,omitempty"`
 	Result    *SeriesSet        `json:"result,omitempty"`

@@ -18,7 +18,9 @@ func (m Metrics) Text() string {
 	if m.Cluster != "" {
 		out.WriteString("[" + m.Cluster + "/" + m.Namespace + "]\n")
 	}
-	if len(m.Workloads) > 0 {
+	if len(m.Workloads) > 0 && m.UsageOnly {
+		out.WriteString("CPU and memory are those of each workload's highest pod, from the metrics API.\n")
+	} else if len(m.Workloads) > 0 {
 		out.WriteString("CPU and memory are those of each workload's highest pod. Trends cover the last hour.\n")
 	}
 	for _, w := range m.Workloads {

@@ -29,6 +29,9 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 			kept.Spec.Containers = append(kept.Spec.Containers, corev1.Container{Name: c.Name, Resources: corev1.ResourceRequirements{Limits: c.Resources.Limits}})
 		}
 	}
+	for _, c := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
+		kept.Status.ContainerStatuses = append(kept.Status.ContainerStatuses, corev1.ContainerStatus{Name: c.Name, State: corev1.ContainerState{Running: c.State.Running}})
+	}
 	for _, volume := range pod.Spec.Volumes {
 		claim := volume.PersistentVolumeClaim
 		if volume.Ephemeral != nil {
@@ -148,8 +151,16 @@ func describePod(pod *corev1.Pod) overview.Pod {
 	described := overview.Pod{Name: pod.Name, Running: pod.Status.Phase == corev1.PodRunning}
 	for _, c := range pod.Spec.Containers {
 		limits := c.Resources.Limits
-		described.Containers = append(described.Containers,
-			overview.Container{Name: c.Name, CPULimit: float64(limits.Cpu().MilliValue()) / 1000, MemoryLimit: limits.Memory().AsApproximateFloat64()})
+		container := overview.Container{Name: c.Name, CPULimit: float64(limits.Cpu().MilliValue()) / 1000, MemoryLimit: limits.Memory().AsApproximateFloat64()}
+		if i := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == c.Name }); i >= 0 {
+			running := pod.Status.ContainerStatuses[i].State.Running
+			// Prometheus goes on giving the last values of a container that has ended, for five minutes.
+			if running == nil {
+				continue
+			}
+			container.Started = running.StartedAt.Time
+		}
+		described.Containers = append(described.Containers, container)
 	}
 	for _, volume := range pod.Spec.Volumes {
 		described.Volumes = append(described.Volumes, volume.PersistentVolumeClaim.ClaimName)

@@ -1,5 +1,5 @@
 // Package metrics serves a namespace's metrics and alerts from the admin's Prometheus: a summary of its
-// workloads, one fixed query, or the queries of callers.
+// workloads, one fixed query, or the queries of callers. Without a Prometheus, the summary is from the metrics API.
 package metrics
 
 import (
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,8 @@ const (
 	notConfigured = "no Prometheus is configured; see --prometheus-url"
 )
 
+var noPrometheus = report.Gap{Reason: report.NotChecked, What: "metrics", Detail: notConfigured}
+
 // Server is the admin's Prometheus, or the lack of one.
 type Server struct {
 	// PollInterval is how often a resource with subscribers is read. Set it before Kind.
@@ -40,6 +43,8 @@ type Server struct {
 	cluster *kubewatch.Cluster
 	client  *promclient.Client
 	now     func() time.Time
+
+	noMetricsAPI atomic.Bool
 }
 
 // New returns a Server. client is nil if there is no Prometheus.
@@ -118,10 +123,15 @@ func (s *metrics) bind(scope promql.Scope, params source.Params) (promql.Query, 
 func (s *metrics) MIMEType(source.Params) string { return source.Text }
 
 func (s *metrics) Read(ctx context.Context, params source.Params) (source.Content, error) {
-	if s.fixed != nil && s.client != nil {
+	fetch := s.fetch
+	switch {
+	case s.fixed != nil:
 		return s.readFixed(ctx, params)
+	case s.client == nil:
+		fetch = s.fetchUsage
 	}
-	summary, redactions, err := s.summarize(ctx, !s.selector.Empty(), bySelector(s.selector), s.fetch)
+	got := fetch(ctx)
+	summary, redactions, err := s.summarize(ctx, !s.selector.Empty(), bySelector(s.selector), got)
 	if err != nil {
 		return source.Content{}, err
 	}
@@ -130,11 +140,10 @@ func (s *metrics) Read(ctx context.Context, params source.Params) (source.Conten
 		return source.Content{}, failure.Explain(ctx.Err())
 	}
 	result := &report.Report{Subject: report.MetricsSubject, Problems: summary.Problems, Coverage: report.Coverage{Gaps: summary.Gaps}}
-	if s.client == nil {
-		return source.Content{Report: result, MaxAge: source.UntilChanged}, nil
+	if !result.Coverage.Complete() || len(got.series) > 0 {
+		result.Coverage.Namespaces, result.Coverage.Selector = []string{s.spec.Namespace}, s.selector.String()
+		result.Metrics, result.Figures = []report.Metrics{summary.Metrics}, summary.Figures
 	}
-	result.Coverage.Namespaces, result.Coverage.Selector = []string{s.spec.Namespace}, s.selector.String()
-	result.Metrics, result.Figures = []report.Metrics{summary.Metrics}, summary.Figures
 	if summary.Signals > 0 {
 		result.Coverage.Checked = map[string]int{"metric": summary.Signals}
 	}
@@ -142,6 +151,10 @@ func (s *metrics) Read(ctx context.Context, params source.Params) (source.Conten
 }
 
 func (s *metrics) readFixed(ctx context.Context, params source.Params) (source.Content, error) {
+	if s.client == nil {
+		result := &report.Report{Subject: report.MetricsSubject, Coverage: report.Coverage{Gaps: []report.Gap{noPrometheus}}}
+		return source.Content{Report: result, MaxAge: source.UntilChanged}, nil
+	}
 	query, err := s.bind(s.scope, params)
 	if err != nil {
 		return source.Content{}, err
@@ -163,7 +176,7 @@ func (s *metrics) readFixed(ctx context.Context, params source.Params) (source.C
 
 func (s *metrics) List(ctx context.Context) ([]source.Params, error) {
 	if s.client != nil && s.fixed == nil {
-		if err := s.watches.pods.Err(ctx); err != nil {
+		if err := s.watches().pods.Err(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -172,12 +185,11 @@ func (s *metrics) List(ctx context.Context) ([]source.Params, error) {
 
 func (s *metrics) Watch(ctx context.Context, scope source.Scope, changed func()) {
 	switch {
-	case s.client == nil:
 	case scope.Subscribed:
 		source.Poll(ctx, s.PollInterval, changed)
-	case s.fixed == nil:
+	case s.client != nil && s.fixed == nil:
 		// Pods change too often to query again each time, but a refused watch must show in the status.
-		s.watches.pods.Follow(ctx, func(_, _ *corev1.Pod) {}, changed)
+		s.watches().pods.Follow(ctx, func(_, _ *corev1.Pod) {}, changed)
 	}
 }
 
@@ -185,7 +197,7 @@ func (s *metrics) Condition() metav1.Condition {
 	if s.client == nil {
 		return metav1.Condition{
 			Type: v1alpha1.ConditionPrometheusConfigured, Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonNotConfigured,
-			Message: "no Prometheus is configured, so there are no metrics to serve; an admin can set the Helm value prometheus.url",
+			Message: "no Prometheus is configured, so there is only the present usage from the metrics API; an admin can set the Helm value prometheus.url",
 		}
 	}
 	return metav1.Condition{Type: v1alpha1.ConditionPrometheusConfigured, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonConfigured, Message: "the admin has configured a Prometheus"}

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/source/metrics/overview"
 	"github.com/mcpres/mcpres/internal/source/metrics/promclient"
+	"github.com/mcpres/mcpres/internal/source/metrics/promql"
 	"github.com/mcpres/mcpres/internal/source/metrics/series"
 )
 
@@ -31,7 +32,7 @@ type Summarizer struct {
 	*Server
 
 	spec    source.Spec
-	watches watches
+	watches func() watches
 
 	mu     sync.Mutex // guards recent, and is held while it is fetched
 	recent *fetched
@@ -39,9 +40,10 @@ type Summarizer struct {
 
 // Open returns a Summarizer for the namespace of a source, which works until ctx ends. It does not block.
 func (s *Server) Open(ctx context.Context, spec source.Spec) *Summarizer {
-	summarizer := &Summarizer{Server: s, spec: spec}
+	summarizer := &Summarizer{Server: s, spec: spec, watches: sync.OnceValue(func() watches { return watch(ctx, s.cluster, spec.Namespace) })}
+	// Without a Prometheus there may never be anything to summarize, so the watches wait until there is.
 	if s.client != nil {
-		summarizer.watches = watch(ctx, s.cluster, spec.Namespace)
+		summarizer.watches()
 	}
 	return summarizer
 }
@@ -49,7 +51,10 @@ func (s *Server) Open(ctx context.Context, spec source.Spec) *Summarizer {
 // Workload returns the redacted metrics, problems and gaps of the topmost workload with this UID. Trouble with
 // Prometheus is a gap and not an error.
 func (s *Summarizer) Workload(ctx context.Context, uid types.UID) (overview.Summary, error) {
-	summary, _, err := s.summarize(ctx, true, func(other types.UID, _ metav1.Object) bool { return other == uid }, s.fetchShared)
+	if s.client == nil { // The view has the present usage already.
+		return overview.Summary{Gaps: []report.Gap{noPrometheus}}, nil
+	}
+	summary, _, err := s.summarize(ctx, true, func(other types.UID, _ metav1.Object) bool { return other == uid }, s.fetchShared(ctx))
 	return summary, err
 }
 
@@ -71,22 +76,21 @@ func (s *Summarizer) fetchShared(ctx context.Context) fetched {
 	return *s.recent
 }
 
-func (s *Summarizer) summarize(ctx context.Context, confined bool, chosen chooser, fetch func(context.Context) fetched) (summary overview.Summary, redactions int, err error) {
-	if s.client == nil {
-		return overview.Summary{Gaps: []report.Gap{{Reason: report.NotChecked, What: "metrics", Detail: notConfigured}}}, 0, nil
+func (s *Summarizer) summarize(ctx context.Context, confined bool, chosen chooser, got fetched) (summary overview.Summary, redactions int, err error) {
+	if len(got.series) == 0 {
+		return overview.Summary{Metrics: report.Metrics{Namespace: s.spec.Namespace}, Gaps: got.gaps}, 0, nil
 	}
-	inventory, err := s.watches.inventory(ctx, chosen)
+	inventory, err := s.watches().inventory(ctx, chosen)
 	if err != nil {
 		return summary, 0, err
 	}
-	redactor, err := newLabelRedactor(ctx, s.spec, s.client.Scope(s.spec.Namespace))
+	redactor, err := newLabelRedactor(ctx, s.spec, got.scope)
 	if err != nil {
 		return summary, 0, err
 	}
-	got := fetch(ctx)
 	summary = overview.Summarize(overview.Input{
 		Namespace: s.spec.Namespace, Window: got.window, Workloads: inventory.workloads, WorkloadOf: inventory.workloadOf,
-		Confined: confined, Series: got.series, Redact: redactor.labels,
+		Confined: confined, UsageOnly: s.client == nil, Series: got.series, Redact: redactor.labels,
 	})
 	summary.Gaps = slices.Concat(got.gaps, summary.Gaps)
 	return summary, redactor.count, nil
@@ -94,6 +98,7 @@ func (s *Summarizer) summarize(ctx context.Context, confined bool, chosen choose
 
 // fetched is the results of the summary's queries. Each that failed is a gap.
 type fetched struct {
+	scope  promql.Scope
 	window series.Window
 	series map[overview.Signal][]series.Series
 	gaps   []report.Gap
@@ -130,7 +135,7 @@ func (s *Summarizer) fetch(ctx context.Context) fetched {
 	if len(found) == 0 {
 		gaps = []report.Gap{{Reason: report.Unreadable, What: "metrics", Detail: gaps[0].Detail}}
 	}
-	return fetched{window, found, gaps}
+	return fetched{s.client.Scope(s.spec.Namespace), window, found, gaps}
 }
 
 func (s *Summarizer) send(ctx context.Context, q overview.Query, window series.Window) (promclient.Result, error) {

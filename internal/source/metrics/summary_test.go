@@ -134,6 +134,33 @@ func TestSummary(t *testing.T) {
 	checkGolden(t, ns, whole+"\n# With a selector\n"+selected+"\n# In 2Ki\n"+small)
 }
 
+// Prometheus gives the last value of a container that was killed for five more minutes.
+func TestOnlyRunningContainersCount(t *testing.T) {
+	ns := kindtest.NewNamespace(t)
+	running := func(age time.Duration) corev1.ContainerState {
+		return corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(noon.Add(-age))}}
+	}
+	for name, state := range map[string]corev1.ContainerState{
+		"restarted": running(2 * time.Minute), "new": running(time.Second), "crashing": {Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+	} {
+		deploy(t, ns, name, 1, false)
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: name + "-1-aaaaa"}}
+		patch := client.MergeFrom(pod.DeepCopy())
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "app", State: state}}
+		if err := kindtest.Cluster.Client.Status().Patch(t.Context(), pod, patch); err != nil {
+			t.Fatal(err)
+		}
+	}
+	writeUntil(t, shared, ns.Name, noon.Add(-150*time.Second), time.Hour, map[string]value{
+		`container_memory_working_set_bytes{pod="restarted-1-aaaaa",container="app",id="/first"}`: prometheus.Constant(510 * mi),
+		`container_memory_working_set_bytes{pod="crashing-1-aaaaa",container="app",id="/first"}`:  prometheus.Constant(510 * mi),
+	})
+	write(t, shared, ns.Name, 2*time.Minute, map[string]value{
+		`container_memory_working_set_bytes{pod="restarted-1-aaaaa",container="app",id="/second"}`: prometheus.Constant(40 * mi),
+	})
+	checkGolden(t, ns, kindtest.Read(t, serve(t, ns, withQueries), nil).Data)
+}
+
 // front stands before the real server. It passes a request on unless handle reports that it has answered.
 func front(t *testing.T, handle func(http.ResponseWriter, *http.Request) bool) promclient.Options {
 	t.Helper()

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,9 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
@@ -23,12 +19,8 @@ import (
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
-	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
 	"github.com/mcpres/mcpres/internal/source/podlogs"
 )
-
-// usageTimeout is short, because a metrics server that hangs is a common fault.
-const usageTimeout = 3 * time.Second
 
 // fetchParts gets what no watch holds, all at once. A part that fails is named, and hides no other.
 func (w *workload) fetchParts(ctx context.Context, view *diagnose.View) (parts diagnose.Parts, redactions int) {
@@ -81,8 +73,10 @@ func (w *workload) fetchParts(ctx context.Context, view *diagnose.View) (parts d
 		})
 	}
 	if len(view.Pods) > 0 {
-		fetch(v1alpha1.PartUsage, func() (err error) {
-			parts.Usage, err = w.usage(ctx, view)
+		fetch(v1alpha1.PartUsage, func() error {
+			usages, gaps, err := w.usage(ctx, view.Pods)
+			parts.Usage = usages
+			addGaps(gaps...)
 			return err
 		})
 		fetchIf(w.metrics != nil && w.shared.Scope.Shows(v1alpha1.PartUsage), "metrics", func() error {
@@ -141,35 +135,4 @@ func (w *workload) specs(ctx context.Context, view *diagnose.View) (map[*diagnos
 		}
 	}
 	return specs, nil
-}
-
-// podMetrics is what is read of a PodMetrics of metrics.k8s.io.
-type podMetrics struct {
-	Containers []struct {
-		Name  string              `json:"name"`
-		Usage corev1.ResourceList `json:"usage"`
-	} `json:"containers"`
-}
-
-func (w *workload) usage(ctx context.Context, view *diagnose.View) (usages []diagnose.Usage, err error) {
-	ctx, cancel := context.WithTimeout(ctx, usageTimeout)
-	defer cancel()
-	list, err := w.cluster.Dynamic.Resource(kube.PodMetrics.Resource).Namespace(w.shared.Spec.Namespace).
-		List(ctx, metav1.ListOptions{LabelSelector: view.PodSelector})
-	if apierrors.IsNotFound(err) {
-		return nil, failure.Errorf(v1alpha1.ReasonSourceNotFound, "the cluster has no metrics API")
-	} else if err != nil {
-		why := snapshots.Why(w.cluster.Explain(err, kube.PodMetrics.Resource.GroupResource(), w.shared.Spec.Namespace))
-		return nil, failure.Errorf(v1alpha1.ReasonSourceUnavailable, "%s", why)
-	}
-	for _, item := range list.Items {
-		var metrics podMetrics
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &metrics); err != nil {
-			return nil, fmt.Errorf("reading the metrics of a pod: %w", err)
-		}
-		for _, c := range metrics.Containers {
-			usages = append(usages, diagnose.Usage{Pod: item.GetName(), Container: c.Name, Memory: c.Usage.Memory().Value(), CPU: c.Usage.Cpu().MilliValue()})
-		}
-	}
-	return usages, nil
 }

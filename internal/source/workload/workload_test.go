@@ -177,12 +177,15 @@ func TestAPodsChangeAffectsOnlyItsSubscribers(t *testing.T) {
 
 func TestUsageComesFromTheMetricsAPI(t *testing.T) {
 	ns, _ := start(t)
+	// The pod is now of an older revision, and lacks a label of the template.
+	ns.Apply(strings.Replace(checkout, "{labels: {app: checkout}}", "{labels: {app: checkout, version: '2'}}", 1))
 	s := ns.Source(kind, spec("omit: [template, logs]"))
 	text := kindtest.Await(t, s, params, "1 ready (").Data
 	_, pod, _ := strings.Cut(text, "1 ready (")
 	pod, _, _ = strings.Cut(pod, ")")
 	metrics := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/apis/metrics.k8s.io/v1beta1/namespaces/"+ns.Name+"/pods" || r.URL.Query().Get("labelSelector") != "app=checkout" {
+		selector := r.URL.Query().Get("labelSelector")
+		if r.URL.Path != "/apis/metrics.k8s.io/v1beta1/namespaces/"+ns.Name+"/pods" || !strings.Contains(selector, "app=checkout") || strings.Contains(selector, "version") {
 			t.Errorf("asked for %s", r.URL)
 		}
 		w.Header().Set("Content-Type", "application/json")
@@ -192,6 +195,8 @@ func TestUsageComesFromTheMetricsAPI(t *testing.T) {
 	defer metrics.Close()
 	s.(*workload).cluster = &kubewatch.Cluster{Dynamic: dynamic.NewForConfigOrDie(&rest.Config{Host: metrics.URL})}
 	kindtest.Holds(t, kindtest.Read(t, s, params).Data, "container app uses memory 20Mi and CPU 5m")
+	pod = "another"
+	kindtest.Holds(t, kindtest.Read(t, s, params).Data, "Not checked: usage of 1 pod (the metrics API has none")
 }
 
 func TestCallsAndRolesAreShownOnlyIfIncluded(t *testing.T) {

@@ -62,7 +62,8 @@ func memoryFinding(container string, memory series.Points, limit float64, window
 // throttlingFinding is a Notice for a container that is throttled only in bursts, as many are without harm.
 func throttlingFinding(container string, throttled series.Points, usage *float64, limit float64, window series.Window) *report.Problem {
 	run := above(throttled, window, 0.25)
-	if len(run) < sustained {
+	// Many programs use all the CPU that they may while they start.
+	if len(run) < sustained || len(run) == len(throttled) && len(afterStartup(run, window)) < sustained {
 		return nil
 	}
 	problem := &report.Problem{

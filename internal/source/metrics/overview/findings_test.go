@@ -90,8 +90,9 @@ func TestFindings(t *testing.T) {
 		"throttled in bursts": {
 			throttling(flat(0.3), 0.1), "Notice CPUThrottled is CPU throttled: container app hits its limit in 30% of periods, for over an hour",
 		},
-		"throttled while starting": {throttling(none.then(57, flat(0.9)), 1), ""},
-		"no longer throttled":      {throttling(flat(0.9).then(58, flat(0)), 0.1), ""},
+		"throttled while starting":  {throttling(none.then(57, flat(0.9)), 1), ""},
+		"throttled by a long start": {throttling(none.then(55, flat(0.9)), 1), ""},
+		"no longer throttled":       {throttling(flat(0.9).then(58, flat(0)), 0.1), ""},
 
 		"slower": {
 			latency(flat(0.02).then(45, flat(1.5)), 10),

@@ -5,6 +5,7 @@ package overview
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/source/metrics/series"
@@ -20,6 +21,8 @@ type Input struct {
 	WorkloadOf func(pod string) *Workload
 	// Confined leaves out the alerts that belong to none of the Workloads.
 	Confined bool
+	// UsageOnly says that the Series are the present usage, from the metrics API.
+	UsageOnly bool
 	// Series has an entry for each Signal whose query succeeded.
 	Series map[Signal][]series.Series
 	// Redact returns labels as they may be shown. All text goes through it.
@@ -36,7 +39,8 @@ type Workload struct {
 type Pod struct {
 	Name string
 	// Running says that the pod should have metrics.
-	Running    bool
+	Running bool
+	// Containers leaves out those that are known not to run.
 	Containers []Container
 	// Volumes are the names of its PersistentVolumeClaims.
 	Volumes []string
@@ -46,6 +50,8 @@ type Pod struct {
 type Container struct {
 	Name                  string
 	CPULimit, MemoryLimit float64
+	// Started is zero if it is not known.
+	Started time.Time
 }
 
 // Summary is the result of Summarize.
@@ -64,7 +70,7 @@ type builder struct {
 	Input
 	Summary
 
-	byContainer map[containerKey]series.Points
+	byContainer map[containerKey][]series.Series
 	byWorkload  map[workloadKey][]series.Series
 	coverage    map[Signal]coverage
 }
@@ -81,12 +87,13 @@ type workloadKey struct {
 
 // Summarize describes the workloads and volumes, and finds what is wrong with them.
 func Summarize(in Input) Summary {
-	b := &builder{Input: in, byContainer: map[containerKey]series.Points{}, byWorkload: map[workloadKey][]series.Series{}, coverage: map[Signal]coverage{}}
-	b.Metrics.Namespace = in.Namespace
+	b := &builder{Input: in, byContainer: map[containerKey][]series.Series{}, byWorkload: map[workloadKey][]series.Series{}, coverage: map[Signal]coverage{}}
+	b.Metrics.Namespace, b.Metrics.UsageOnly = in.Namespace, in.UsageOnly
 	for signal, all := range in.Series {
 		for _, s := range all {
 			s.Points = s.Points.Finite()
-			b.byContainer[containerKey{signal, s.Labels["pod"], s.Labels["container"]}] = s.Points
+			container := containerKey{signal, s.Labels["pod"], s.Labels["container"]}
+			b.byContainer[container] = append(b.byContainer[container], s)
 			key := workloadKey{signal, in.WorkloadOf(s.Labels["pod"])}
 			b.byWorkload[key] = append(b.byWorkload[key], s)
 		}
@@ -98,7 +105,9 @@ func Summarize(in Input) Summary {
 	b.alerts()
 	b.gaps()
 	slices.SortStableFunc(b.Problems, func(x, y report.Problem) int { return cmp.Compare(y.Severity.Rank(), x.Severity.Rank()) })
-	b.plots()
+	if !in.UsageOnly {
+		b.plots()
+	}
 	return b.Summary
 }
 
@@ -113,6 +122,11 @@ func (b *builder) add(object report.Object, problem *report.Problem) {
 		problem.Object = object
 		b.Problems = append(b.Problems, *problem)
 	}
+}
+
+// pointsOf returns a signal of a container, over all of its runs.
+func (b *builder) pointsOf(signal Signal, pod, container string) series.Points {
+	return series.Chain(b.byContainer[containerKey{signal, pod, container}])
 }
 
 // now returns the present value, or nil if there is none.

@@ -63,7 +63,7 @@ func (b *builder) highest(signal Signal, w *Workload) (points series.Points, of 
 	var top *float64
 	for _, pod := range w.Pods {
 		for _, c := range pod.Containers {
-			if own := b.byContainer[containerKey{signal, pod.Name, c.Name}]; pod.Running && raise(&top, b.now(own)) {
+			if own := b.pointsOf(signal, pod.Name, c.Name); pod.Running && raise(&top, b.now(own)) {
 				points, of = own, c
 			}
 		}

@@ -45,6 +45,8 @@ const (
 	containers = `{container!="",container!="POD"}`
 	// rateRange holds enough samples for a rate at Prometheus' default scrape interval.
 	rateRange = "[3m]"
+	// firstRate is how long a new container may take to have a rate.
+	firstRate = 3 * time.Minute
 )
 
 // The usual names of duration histograms and summaries, without _count and _sum. A pod that has several
@@ -64,7 +66,8 @@ var (
 // Queries are all that a summary sends, however many workloads there are. They take the highest of a
 // container's series and not their sum, since a kubelet is often scraped twice.
 var Queries = []Query{
-	{Signal: Memory, Text: "max by (pod, container) (container_memory_working_set_bytes" + containers + ")"},
+	// Each run of a container has its own id and name, and series.Chain needs them apart.
+	{Signal: Memory, Text: "max by (pod, container, id, name) (container_memory_working_set_bytes" + containers + ")"},
 	{Signal: CPU, Text: "max by (pod, container) (rate(container_cpu_usage_seconds_total" + containers + rateRange + "))", Instant: true},
 	{Signal: Throttling, Text: fmt.Sprintf("max by (pod, container) (rate(container_cpu_cfs_throttled_periods_total%[1]s) / "+
 		"(rate(container_cpu_cfs_periods_total%[1]s) > 0))", containers+rateRange)},

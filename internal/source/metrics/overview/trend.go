@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// startup is how long a process may allocate at any rate without that counting.
+	// startup is how long a process may use any amount of memory and CPU without that counting.
 	startup = 2 * time.Minute
 	// horizon is how far growth is extrapolated, as a multiple of the time for which it was seen.
 	horizon = 6
@@ -64,10 +64,15 @@ func currentRun(points series.Points, window series.Window) series.Points {
 	for start > 0 && points[start].Value >= 0.7*points[start-1].Value && adjacent(points[start-1], points[start], window) {
 		start--
 	}
-	if !since(points[start:], window).IsZero() {
-		start = min(start+int(startup/window.Step), len(points))
+	return afterStartup(points[start:], window)
+}
+
+// afterStartup leaves out the first points of a run, unless it began before the window.
+func afterStartup(run series.Points, window series.Window) series.Points {
+	if since(run, window).IsZero() {
+		return run
 	}
-	return points[start:]
+	return run[min(int(startup/window.Step), len(run)):]
 }
 
 // adjacent allows for one missed scrape.

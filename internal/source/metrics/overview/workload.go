@@ -24,9 +24,9 @@ func (b *builder) workload(w *Workload) {
 	}
 	metrics := report.WorkloadMetrics{Object: b.object(w.Kind, w.Name)}
 	for _, name := range names {
-		c := b.container(w, metrics.Object, name)
-		b.expect(Memory, c.Memory != nil, metrics.Object.Name, noCAdvisor)
-		b.expect(CPU, c.CPU != nil, metrics.Object.Name, noCAdvisor)
+		c, why := b.container(w, metrics.Object, name), b.whyUnmeasured(w, name)
+		b.expect(Memory, c.Memory != nil, metrics.Object.Name, why)
+		b.expect(CPU, c.CPU != nil, metrics.Object.Name, why)
 		if c.CPULimit > 0 {
 			b.expect(Throttling, c.Throttled != nil, metrics.Object.Name, noThrottling)
 		}
@@ -37,6 +37,18 @@ func (b *builder) workload(w *Workload) {
 	if metrics.Requests != nil || slices.ContainsFunc(metrics.Containers, func(c report.ContainerMetrics) bool { return c.CPU != nil || c.Memory != nil }) {
 		b.Metrics.Workloads = append(b.Metrics.Workloads, metrics)
 	}
+}
+
+// whyUnmeasured says why a container would have no usage in any pod.
+func (b *builder) whyUnmeasured(w *Workload, name string) string {
+	isOld := func(c Container) bool { return c.Name == name && b.Window.End.Sub(c.Started) >= firstRate }
+	switch {
+	case !slices.ContainsFunc(w.Pods, func(pod Pod) bool { return pod.Running && slices.ContainsFunc(pod.Containers, isOld) }):
+		return justStarted
+	case b.UsageOnly:
+		return noUsage
+	}
+	return noCAdvisor
 }
 
 // podFinding is a problem of one pod. Of those with the same code, the one with the highest load is shown.
@@ -58,8 +70,7 @@ func (b *builder) container(w *Workload, object report.Object, name string) repo
 		}
 		pods++
 		limits := pod.Containers[i]
-		memory, throttled := b.byContainer[containerKey{Memory, pod.Name, name}], b.byContainer[containerKey{Throttling, pod.Name, name}]
-		cpu := b.now(b.byContainer[containerKey{CPU, pod.Name, name}])
+		memory, throttled, cpu := b.pointsOf(Memory, pod.Name, name), b.pointsOf(Throttling, pod.Name, name), b.now(b.pointsOf(CPU, pod.Name, name))
 		if raise(&metrics.CPU, cpu) {
 			metrics.CPULimit = limits.CPULimit
 		}

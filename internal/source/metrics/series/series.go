@@ -81,6 +81,22 @@ func Sum(all []Series) (sum Points) {
 	return sum
 }
 
+// Chain joins series of which each replaces the one that began before it, such as those of a container's runs.
+// They overlap, because cAdvisor's samples have their own timestamps, and Prometheus then takes a series that
+// has ended to be current for five more minutes.
+func Chain(all []Series) (chain Points) {
+	all = slices.DeleteFunc(slices.Clone(all), func(s Series) bool { return len(s.Points) == 0 })
+	slices.SortFunc(all, func(a, b Series) int {
+		// Of two that end together too, the newer is likely the lower.
+		return cmp.Or(cmp.Compare(a.Points[0].Unix, b.Points[0].Unix), cmp.Compare(a.Points.Last().Unix, b.Points.Last().Unix), byValue(b.Points.Last(), a.Points.Last()))
+	})
+	for _, s := range all {
+		chain = append(slices.DeleteFunc(chain, func(p Point) bool { return p.Unix >= s.Points[0].Unix && p.Unix <= s.Points.Last().Unix }), s.Points...)
+	}
+	slices.SortFunc(chain, func(a, b Point) int { return cmp.Compare(a.Unix, b.Unix) })
+	return chain
+}
+
 // Ratio divides a by b at the times at which both have a point and b is positive.
 func Ratio(a, b Points) (ratio Points) {
 	for _, point := range a {
