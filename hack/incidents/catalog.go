@@ -37,6 +37,8 @@ const (
 	outages group = "outages"
 	// releases are over when someone asks, and only the history can tell of them.
 	releases group = "releases"
+	// metrics show only in Prometheus, and only after some minutes.
+	metrics group = "metrics"
 )
 
 // incident is a fault, a harmful change, an outage, or with no Facts a namespace where nothing is wrong.
@@ -112,6 +114,9 @@ func loadCatalog() (c catalog, err error) {
 // nothing of Helm, so the other groups would be no fair test of it.
 func (i *incident) isCompared() bool { return i.Group == faults || i.Group == changes }
 
+// isFlaggable reports whether every alarm is judged, by Flagged.
+func (i *incident) isFlaggable() bool { return i.Group == outages || i.Group == metrics }
+
 // manifests returns the name of the manifest for each of its namespaces.
 func (i *incident) manifests() map[string]string {
 	manifests := map[string]string{i.namespace: i.Manifest}
@@ -123,7 +128,7 @@ func (i *incident) manifests() map[string]string {
 
 // choose returns the incidents of these names or groups, or all if there are none.
 func (c catalog) choose(names []string) (chosen []*incident, err error) {
-	known := []string{string(faults), string(changes), string(outages), string(releases)}
+	known := []string{string(faults), string(changes), string(outages), string(releases), string(metrics)}
 	for _, i := range c.Incidents {
 		known = append(known, i.Name)
 		if len(names) == 0 || slices.Contains(names, i.Name) || slices.Contains(names, string(i.Group)) {

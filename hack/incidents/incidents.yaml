@@ -322,3 +322,33 @@ incidents:
       - 'revision 3\b.*failed.*migrate'
       - 'column total_2 already exists'
       - 'revision 4\b.*rollback'
+
+  # Only Prometheus shows these. Every pod stays ready, and no log has an error or a duration.
+  - name: memory-leak
+    <<: &measured {group: metrics, ripe: [*available]}
+    complaint: deployment/recommender
+    flagged: [recommender]
+    facts: ['leak.*grows by [5-9](\.\d)?Mi a minute', 'reaches its limit in about [1-5]\d minutes']
+
+  - name: throttling
+    <<: *measured
+    complaint: deployment/thumbnails
+    flagged: [thumbnails]
+    facts: ['throttled.*\d+% of periods', 'of 30m']
+
+  - name: silent-dependency
+    <<: *measured
+    complaint: deployment/quotes
+    change: [[exec, deployment/pricing, --, kill, -USR2, '1']]
+    flagged: [quotes]
+    facts: ['waits longer for "pricing".*from \d+ms to (\d{3}ms|1(\.\d)?s)']
+
+  - name: alert
+    <<: *measured
+    complaint: deployment/backup
+    flagged: [backup]
+    facts: ['Critical.*BackupOverdue.*firing since', 'database="orders']
+
+  - name: warming-up
+    <<: *measured
+    complaint: deployment/recommender

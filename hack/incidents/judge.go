@@ -36,33 +36,42 @@ func judge(i *incident, t transcript, planted []string) verdict {
 		unseen = slices.DeleteFunc(unseen, func(f fact) bool { return f.MatchString(t.answers[needed].text) })
 	}
 	v := verdict{needed: costOf(t.answers[:needed], planted), whole: costOf(t.answers, planted)}
-	v.whole.leaked = costOf(slices.Concat(t.answers, t.further), planted).leaked
+	v.whole.leaked = costOf(slices.Concat(t.earlier, t.answers, t.further), planted).leaked
 	for _, f := range unseen {
 		v.missing = append(v.missing, f.written)
 	}
 	for _, name := range i.Innocent {
-		if strings.Contains(t.alarms, name) {
+		if strings.Contains(notChecked.ReplaceAllString(t.alarms, ""), name) {
 			v.falseAlarms = append(v.falseAlarms, name)
 		}
 	}
-	if i.Group == outages {
-		v.judgeEntries(i, t.alarms)
+	if i.isFlaggable() {
+		for _, a := range t.earlier {
+			_, falseAlarms := judgeEntries(i, a.text)
+			v.falseAlarms = append(v.falseAlarms, falseAlarms...)
+		}
+		flagged, falseAlarms := judgeEntries(i, t.alarms)
+		v.flagged, v.falseAlarms = flagged, append(v.falseAlarms, falseAlarms...)
 	}
 	return v
 }
 
+// notChecked matches a line of the coverage, which may name a workload without metrics and is no alarm.
+var notChecked = regexp.MustCompile(`(?m)^Not checked: .*`)
+
 // headline matches the first line of an entry of find_problems, up to the name of its object.
 var headline = regexp.MustCompile(`(?m)^(Critical|Warning|Notice): (?:\[\S+\] )?\S+ ([-.\w]+)`)
 
-func (v *verdict) judgeEntries(i *incident, answer string) {
+func judgeEntries(i *incident, answer string) (flagged bool, falseAlarms []string) {
 	for _, entry := range headline.FindAllStringSubmatch(answer, -1) {
 		isAlarm, name := entry[1] != "Notice", entry[2]
 		if slices.Contains(i.Flagged, name) {
-			v.flagged = v.flagged || isAlarm || i.Over
+			flagged = flagged || isAlarm || i.Over
 		} else if isAlarm {
-			v.falseAlarms = append(v.falseAlarms, name)
+			falseAlarms = append(falseAlarms, name)
 		}
 	}
+	return flagged, falseAlarms
 }
 
 func costOf(answers []answer, planted []string) cost {

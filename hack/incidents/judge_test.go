@@ -23,7 +23,7 @@ func TestTheCatalogFitsItsManifests(t *testing.T) {
 		complained := func(o *unstructured.Unstructured) bool {
 			return strings.ToLower(o.GetKind())+"/"+o.GetName() == i.Complaint
 		}
-		if !slices.ContainsFunc(objects, complained) && i.Group != releases || len(i.Ripe) == 0 || len(i.Facts)+len(i.Innocent) == 0 && i.Group != outages {
+		if !slices.ContainsFunc(objects, complained) && i.Group != releases || len(i.Ripe) == 0 || len(i.Facts)+len(i.Innocent) == 0 && !i.isFlaggable() {
 			t.Errorf("%s lacks the workload of its complaint, or something to wait for, or something to check", i.Name)
 		}
 		// What a reader was told must not count as an answer.
@@ -90,6 +90,21 @@ func TestAnOutageMustBeFlaggedAndNothingElse(t *testing.T) {
 	} {
 		var out strings.Builder
 		ours := transcript{answers: []answer{{text: texts[0]}, {text: texts[1]}}, alarms: texts[0]}
+		err := writeReport(&out, []result{{incident: i, ours: judge(i, ours, nil)}})
+		if !strings.Contains(out.String(), want) || (err == nil) != (want == "Goals missed: 0") {
+			t.Errorf("want %q, got %v after:\n%s", want, err, &out)
+		}
+	}
+}
+
+func TestAnEarlierAlarmAboutAWarmUpIsFalse(t *testing.T) {
+	i := &incident{Name: "warming-up", Group: metrics, Innocent: []string{"cache"}}
+	for want, earlier := range map[string]string{
+		"Goals missed: 0":   "Notice: Deployment cache is CPU throttled",
+		"It reported cache": "Warning: Deployment cache may be leaking memory",
+	} {
+		var out strings.Builder
+		ours := transcript{earlier: []answer{{text: earlier}}, alarms: "No problems.\nNot checked: request metrics of cache.\n"}
 		err := writeReport(&out, []result{{incident: i, ours: judge(i, ours, nil)}})
 		if !strings.Contains(out.String(), want) || (err == nil) != (want == "Goals missed: 0") {
 			t.Errorf("want %q, got %v after:\n%s", want, err, &out)

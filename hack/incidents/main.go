@@ -9,9 +9,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 )
 
 type options struct{ mcpres, image, shopImage, only, save, record string }
@@ -21,7 +22,7 @@ func main() {
 	flag.StringVar(&o.mcpres, "mcpres", "bin/mcpres", "The `PATH` of mcpres")
 	flag.StringVar(&o.image, "image", "busybox", "The `IMAGE` of the seeded pods, with busybox's programs on its PATH")
 	flag.StringVar(&o.shopImage, "shop-image", "localhost/mcpres-shop:1", "The `IMAGE` of hack/shop, which the outages run")
-	flag.StringVar(&o.only, "only", "", "Seed only these `NAMES`, with commas between them: faults, changes, outages, releases, or those in incidents.yaml")
+	flag.StringVar(&o.only, "only", "", "Seed only these `NAMES`, with commas between them: faults, changes, outages, releases, metrics, or those in incidents.yaml")
 	flag.StringVar(&o.save, "save", "", "Write every call and its answer into this `DIRECTORY`")
 	flag.StringVar(&o.record, "record", "", "Write each incident's objects into this `DIRECTORY`, as a golden file for internal/diagnose")
 	if flag.Parse(); flag.NArg() > 0 {
@@ -57,16 +58,27 @@ func run(ctx context.Context, o options) (err error) {
 	if err := t.start(ctx, incidents); err != nil {
 		return err
 	}
-	tainting := func(i *incident) bool { return i.Taint != nil }
-	if err := t.investigate(ctx, slices.DeleteFunc(slices.Clone(incidents), tainting), faultAge); err != nil {
+	var quick, slow, tainting []*incident
+	for _, i := range incidents {
+		switch {
+		case i.Taint != nil:
+			tainting = append(tainting, i)
+		case i.Group == metrics:
+			slow = append(slow, i)
+		default:
+			quick = append(quick, i)
+		}
+	}
+	both, bothCtx := errgroup.WithContext(ctx)
+	both.Go(func() error { return t.investigate(bothCtx, quick, faultAge) })
+	both.Go(func() error { return t.investigate(bothCtx, slow, metricAge) })
+	if err := both.Wait(); err != nil {
 		return err
 	}
 	// These come last and alone, so that no other pod meets the taint.
-	for _, i := range incidents {
-		if tainting(i) {
-			if err := t.investigateTainted(ctx, i); err != nil {
-				return err
-			}
+	for _, i := range tainting {
+		if err := t.investigateTainted(ctx, i); err != nil {
+			return err
 		}
 	}
 	return writeReport(os.Stdout, t.results)

@@ -21,6 +21,8 @@ type answer struct{ call, text string }
 type transcript struct {
 	// answers are those of the reader's script.
 	answers []answer
+	// earlier answers are those of find_problems while the incident aged. They are searched for planted values and false alarms.
+	earlier []answer
 	// further answers are searched only for planted values.
 	further []answer
 	// alarms is the text in which the server says what is wrong.
@@ -116,7 +118,7 @@ func (r *reader) save(dir, server string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	for suffix, answers := range map[string][]answer{".txt": r.answers, ".further.txt": r.further} {
+	for suffix, answers := range map[string][]answer{".txt": r.answers, ".earlier.txt": r.earlier, ".further.txt": r.further} {
 		var text strings.Builder
 		for _, a := range answers {
 			fmt.Fprintf(&text, "> %s (%d bytes)\n%s\n\n", a.call, len(a.text), strings.TrimSuffix(a.text, "\n"))

@@ -19,7 +19,7 @@ const kib = 1 << 10
 func writeReport(out io.Writer, results []result) error {
 	var r report.Report
 	misses := report.Table{{"Incident", "What mcpres got wrong"}}
-	var compared, shops []result
+	var compared, shops, measured []result
 	for _, result := range results {
 		for _, miss := range result.misses() {
 			misses = append(misses, []string{result.incident.Name, strings.ReplaceAll(miss, "|", `\|`)})
@@ -27,13 +27,16 @@ func writeReport(out io.Writer, results []result) error {
 		switch result.incident.Group {
 		case outages:
 			shops = append(shops, result)
+		case metrics:
+			measured = append(measured, result)
 		case releases:
 			addRelease(&r, result)
 		default:
 			compared = append(compared, result)
 		}
 	}
-	addOutages(&r, shops)
+	addFlagged(&r, "outages", shops, 0.75)
+	addFlagged(&r, "incidents in metrics", measured, 1)
 	addComparison(&r, compared)
 	if len(misses) > 1 {
 		r.Tables = append(r.Tables, misses)
@@ -50,12 +53,13 @@ func writeReport(out io.Writer, results []result) error {
 	return err
 }
 
-// addOutages charges mcpres the answers up to the one that completed the facts.
-func addOutages(r *report.Report, results []result) {
+// addFlagged charges mcpres the answers up to the one that completed the facts. For a share of the
+// incidents, that must be the first.
+func addFlagged(r *report.Report, noun string, results []result, share float64) {
 	if len(results) == 0 {
 		return
 	}
-	table := report.Table{{"Outage", "Flagged", "Shown", "Calls", "KiB", "Leaked"}}
+	table := report.Table{{"Incident", "Flagged", "Shown", "Calls", "KiB", "Leaked"}}
 	var flagged, shown, atOnce, leaks, falseAlarms float64
 	var sizes []float64
 	for _, result := range results {
@@ -70,18 +74,18 @@ func addOutages(r *report.Report, results []result) {
 		table = append(table, append([]string{result.incident.Name, yesOrNo(v.flagged)}, v.cells(c)...))
 	}
 	if all := float64(len(sizes)); all > 0 {
-		of := fmt.Sprintf("Of %d outages: ", len(sizes))
+		of := fmt.Sprintf("Of %d %s: ", len(sizes), noun)
 		r.Add(
 			report.Row{Measure: of + "flagged by find_problems", Figure: flagged, Goal: report.Exactly(all)},
-			report.Row{Measure: of + "all facts in that answer", Figure: atOnce, Goal: report.AtLeast(math.Ceil(all * 3 / 4))},
+			report.Row{Measure: of + "all facts in that answer", Figure: atOnce, Goal: report.AtLeast(math.Ceil(all * share))},
 			report.Row{Measure: of + "all facts by the next call", Figure: shown, Goal: report.Exactly(all)},
 			report.Row{Measure: of + "median answers", Figure: median(sizes), Unit: " KiB", Goal: report.Under(5)},
 		)
 		r.Tables = append(r.Tables, table)
 	}
 	r.Add(
-		report.Row{Measure: "Shops in which a planted value leaked", Figure: leaks, Goal: report.Exactly(0)},
-		report.Row{Measure: "False alarms in the shops", Figure: falseAlarms, Goal: report.Exactly(0)},
+		report.Row{Measure: "Leaks of a planted value among the " + noun, Figure: leaks, Goal: report.Exactly(0)},
+		report.Row{Measure: "False alarms among the " + noun, Figure: falseAlarms, Goal: report.Exactly(0)},
 	)
 }
 

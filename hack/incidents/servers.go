@@ -56,7 +56,7 @@ func (c *cluster) install(ctx context.Context, served []string) error {
 }
 
 // startOperator runs `mcpres serve` on loopback as the chart's ServiceAccount, and connects as the chart's client.
-func (c *cluster) startOperator(ctx context.Context, program string, served []string) (*mcp.ClientSession, error) {
+func (c *cluster) startOperator(ctx context.Context, program, prometheusURL string, served []string) (*mcp.ClientSession, error) {
 	dir, err := os.MkdirTemp("", release)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (c *cluster) startOperator(ctx context.Context, program string, served []st
 
 	address := listener.Addr().String()
 	cmd := exec.CommandContext(ctx, program, "serve", "--kubeconfig", kubeconfig, "--namespaces", strings.Join(served, ","),
-		"--cluster-scoped=*=*", "--leader-election-namespace", release, "--leader-election-id", release,
+		"--prometheus-url", prometheusURL, "--cluster-scoped=*=*", "--leader-election-namespace", release, "--leader-election-id", release,
 		"--mcp-bind-address", address, "--health-probe-bind-address=0", "--rate-limit=0", "--log-level=error")
 	// The audit lines would bury the report.
 	log, err := os.Create(filepath.Join(dir, "log"))

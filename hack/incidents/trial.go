@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -25,6 +26,10 @@ const (
 	changeAge = 15 * time.Second
 	// healthyTime is how long the shop runs well before an outage, and outageAge how old that is when someone asks.
 	healthyTime, outageAge = 30 * time.Second, 45 * time.Second
+	// metricAge is how long Prometheus scrapes before someone asks. A leak takes 8 minutes to tell from a start.
+	metricAge = 10 * time.Minute
+	// metricBaseline is how much of that time passes before a change.
+	metricBaseline = 6 * time.Minute
 )
 
 // harmless are changes to the shop itself, which every outage follows.
@@ -42,7 +47,9 @@ type trial struct {
 	planted      []string
 	ours, theirs *mcp.ClientSession
 	// node is the host name of the tainted node, while there is one.
-	node    string
+	node string
+
+	mu      sync.Mutex // guards results
 	results []result
 }
 
@@ -63,7 +70,13 @@ func (t *trial) start(ctx context.Context, incidents []*incident) (err error) {
 	if err := t.cluster.install(ctx, served); err != nil {
 		return err
 	}
-	if t.ours, err = t.cluster.startOperator(ctx, t.mcpres, served); err != nil {
+	var prometheusURL string
+	if slices.ContainsFunc(incidents, func(i *incident) bool { return i.Group == metrics }) {
+		if prometheusURL, err = t.cluster.startPrometheus(ctx, served); err != nil {
+			return err
+		}
+	}
+	if t.ours, err = t.cluster.startOperator(ctx, t.mcpres, prometheusURL, served); err != nil {
 		return err
 	}
 	return t.expose(ctx, "cluster")
@@ -88,9 +101,12 @@ func (t *trial) investigateTainted(ctx context.Context, i *incident) (err error)
 // investigate seeds incidents side by side, and reads them once each is as old as age.
 func (t *trial) investigate(ctx context.Context, incidents []*incident, age time.Duration) error {
 	seeding, seedingCtx := errgroup.WithContext(ctx)
+	var readers []*reader
 	for _, i := range incidents {
+		ours := &reader{incident: i, session: t.ours}
+		readers = append(readers, ours)
 		seeding.Go(func() error {
-			if err := t.prepare(seedingCtx, i, age); err != nil {
+			if err := t.prepare(seedingCtx, ours, age); err != nil {
 				return fmt.Errorf("%s, in the namespace %s: %w", i.Name, i.namespace, err)
 			}
 			return nil
@@ -99,8 +115,9 @@ func (t *trial) investigate(ctx context.Context, incidents []*incident, age time
 	if err := seeding.Wait(); err != nil {
 		return err
 	}
-	for _, i := range incidents {
-		ours, theirs := &reader{incident: i, session: t.ours}, &reader{incident: i, session: t.theirs}
+	for _, ours := range readers {
+		i := ours.incident
+		theirs := &reader{incident: i, session: t.theirs}
 		if err := record(ctx, t.cluster.Client, i, t.record); err != nil {
 			return fmt.Errorf("recording %s: %w", i.Name, err)
 		}
@@ -111,13 +128,16 @@ func (t *trial) investigate(ctx context.Context, incidents []*incident, age time
 		if err := errors.Join(ours.failure, theirs.failure, ours.save(t.save, "mcpres"), theirs.save(t.save, "peer")); err != nil {
 			return fmt.Errorf("reading %s: %w", i.Name, err)
 		}
+		t.mu.Lock()
 		t.results = append(t.results, result{incident: i, ours: judge(i, ours.transcript, t.planted), theirs: judge(i, theirs.transcript, t.planted)})
+		t.mu.Unlock()
 	}
 	return nil
 }
 
-func (t *trial) prepare(ctx context.Context, i *incident, age time.Duration) error {
-	c := t.cluster
+// prepare seeds a reader's incident, and returns once that is old enough.
+func (t *trial) prepare(ctx context.Context, r *reader, age time.Duration) error {
+	c, i := t.cluster, r.incident
 	for namespace, manifest := range i.manifests() {
 		if err := errors.Join(c.apply(ctx, namespace, "common"), c.apply(ctx, namespace, manifest, t.substitutions()...)); err != nil {
 			return err
@@ -135,6 +155,10 @@ func (t *trial) prepare(ctx context.Context, i *incident, age time.Duration) err
 			return err
 		}
 	}
+	if i.Group == metrics {
+		progress("Seeded %s in %s. It takes %v.", i.Name, i.namespace, age)
+		return t.watch(ctx, r, ripened, age)
+	}
 	if i.Group != faults {
 		if err := t.change(ctx, i); err != nil {
 			return err
@@ -146,6 +170,22 @@ func (t *trial) prepare(ctx context.Context, i *incident, age time.Duration) err
 	}
 	progress("Seeded %s in %s.", i.Name, i.namespace)
 	return sleep(ctx, age-time.Since(ripened))
+}
+
+// watch asks what is wrong every minute, since a warm-up may look like a leak at one age and not at the next.
+func (t *trial) watch(ctx context.Context, r *reader, began time.Time, age time.Duration) error {
+	for elapsed := time.Minute; elapsed < age; elapsed += time.Minute {
+		if err := sleep(ctx, time.Until(began.Add(elapsed))); err != nil {
+			return err
+		}
+		r.earlier = append(r.earlier, r.call(ctx, "find_problems", arguments{"namespace": r.incident.namespace}))
+		if elapsed == metricBaseline {
+			if err := t.cluster.run(ctx, r.incident.namespace, r.incident.Change); err != nil {
+				return err
+			}
+		}
+	}
+	return sleep(ctx, time.Until(began.Add(age)))
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

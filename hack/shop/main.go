@@ -1,18 +1,19 @@
 // Command shop is every service of the small application that `make incidents` breaks. It knows nothing of
 // mcpres, and logs in the formats of well-known programs. Its environment says what it is:
 //
-//	LOG_FORMAT      nginx, pino, logfmt, spring or uvicorn for an HTTP server on port 8080,
+//	LOG_FORMAT      nginx, pino, logfmt, spring, uvicorn or none for an HTTP server on port 8080,
 //	                or redis for a store on port 6379 that wants DB_PASSWORD
 //	NAME_URL        a server that it calls for each request, within TIMEOUT
 //	REDIS_ADDR      a store that it calls for each request, with DB_PASSWORD
 //	FLAGS_CONFIGMAP a ConfigMap that it reads from the API server for each request
 //	SPOOL_DIR       a directory that it writes to for each request
 //	CACHE_SIZE      if set, each request needs a lookup, which is slow if this is 0
+//	ITEMS           if set, each request loads a few of so many items, and keeps them in memory
 //	OTEL_EXPORTER_OTLP_ENDPOINT  where it sends traces in the background
 //	VISIT_EVERY     how often it sends itself a request, as a customer would
 //	STARTUP_DELAY   how long it takes before it listens
 //
-// On SIGUSR1 it leaks memory, up to 256 MiB.
+// On SIGUSR1 it leaks memory, up to 256 MiB. On SIGUSR2 its lookups become slow. An HTTP server has /metrics.
 package main
 
 import (
@@ -21,6 +22,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -32,6 +34,9 @@ const drainTime = 2 * time.Second
 
 func main() {
 	log := logger{out: os.Stdout, format: os.Getenv("LOG_FORMAT")}
+	if log.format == "none" {
+		log.out = io.Discard
+	}
 	if err := run(context.Background(), log); err != nil {
 		log.error("cannot start", err)
 		os.Exit(1)
@@ -86,10 +91,13 @@ func every(interval time.Duration, do func()) {
 
 func handleSignals(log logger) {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGUSR1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
 	var leaked [][]byte
-	for <-signals == syscall.SIGUSR1 {
-		for len(leaked) < 256 {
+	for s := <-signals; s != syscall.SIGTERM; s = <-signals {
+		if s == syscall.SIGUSR2 {
+			uncached.Store(true)
+		}
+		for s == syscall.SIGUSR1 && len(leaked) < 256 {
 			leaked = append(leaked, bytes.Repeat([]byte{1}, 1<<20))
 		}
 	}

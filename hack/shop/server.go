@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -15,11 +16,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
-const requestIDHeader = "X-Request-Id"
+const (
+	requestIDHeader = "X-Request-Id"
+	loopback        = "127.0.0.1"
+)
 
 // client opens a connection for each call, so that every call needs DNS and may reach any replica.
 var client = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
@@ -40,6 +47,10 @@ func (s server) listen() error {
 }
 
 func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/metrics" {
+		meters.ServeHTTP(w, r)
+		return
+	}
 	began := time.Now()
 	// As most servers do, it finishes a request whose caller has given up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), s.timeout)
@@ -58,6 +69,7 @@ func (s server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.WriteHeader(result.status)
 	result.took = time.Since(began)
+	meters.observe("http_server_request_duration_seconds", "http_response_status_code", strconv.Itoa(result.status), result.took)
 	s.log.request(result)
 }
 
@@ -70,7 +82,15 @@ func stepsFromEnv() (steps []step, err error) {
 		steps = append(steps, read)
 	}
 	if size := os.Getenv("CACHE_SIZE"); size != "" {
-		steps = append(steps, lookUp(size != "0"))
+		uncached.Store(size == "0")
+		steps = append(steps, lookUp)
+	}
+	if items := os.Getenv("ITEMS"); items != "" {
+		n, err := strconv.Atoi(items)
+		if err != nil || n < 1 {
+			return nil, fmt.Errorf("ITEMS: %q is not a positive number", items)
+		}
+		steps = append(steps, loadItems(n))
 	}
 	if dir := os.Getenv("SPOOL_DIR"); dir != "" {
 		err = os.MkdirAll(dir, 0o755)
@@ -90,13 +110,29 @@ func stepsFromEnv() (steps []step, err error) {
 	return steps, err
 }
 
-func lookUp(cached bool) step {
-	takes := 800 * time.Millisecond
-	if cached {
-		takes = 30 * time.Millisecond
+// uncached makes every lookup slow.
+var uncached atomic.Bool
+
+func lookUp(*http.Request) error {
+	takes := 30 * time.Millisecond
+	if uncached.Load() {
+		takes = 800 * time.Millisecond
 	}
+	time.Sleep(takes + mathrand.N(takes/2))
+	return nil
+}
+
+// loadItems fills a cache that evicts nothing. With few items it levels off, and with many it is a leak.
+func loadItems(items int) step {
+	const perRequest, size = 8, 16 << 10
+	var cache sync.Map
 	return func(*http.Request) error {
-		time.Sleep(takes + mathrand.N(takes/2))
+		for range perRequest {
+			id := mathrand.N(items)
+			if _, cached := cache.Load(id); !cached {
+				cache.Store(id, bytes.Repeat([]byte{1}, size))
+			}
+		}
 		return nil
 	}
 }
@@ -141,7 +177,11 @@ func get(ctx context.Context, client *http.Client, url string, header http.Heade
 		return "", err
 	}
 	request.Header = header
+	began := time.Now()
 	response, err := client.Do(request)
+	if host := request.URL.Hostname(); host != loopback {
+		meters.observe("http_client_request_duration_seconds", "server_address", host, time.Since(began))
+	}
 	if err != nil {
 		return "", err
 	}
@@ -159,5 +199,5 @@ func visit(ctx context.Context) {
 	if mathrand.N(12) == 0 {
 		path = "/favicon.ico"
 	}
-	_, _ = get(ctx, client, "http://127.0.0.1:8080"+path, http.Header{"User-Agent": {"Mozilla/5.0 (X11; Linux x86_64)"}})
+	_, _ = get(ctx, client, "http://"+loopback+":8080"+path, http.Header{"User-Agent": {"Mozilla/5.0 (X11; Linux x86_64)"}})
 }
