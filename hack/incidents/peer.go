@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/kube"
-	"github.com/mcpres/mcpres/internal/resource/expose"
 )
 
 const (
@@ -49,7 +49,7 @@ func (r *reader) askPeer(ctx context.Context) {
 		return
 	}
 
-	configMaps, secrets := expose.UsedBy(&pod.Spec)
+	configMaps, secrets := diagnose.UsedBy(&pod.Spec, kube.ConfigMap), diagnose.UsedBy(&pod.Spec, kube.Secret)
 	// The program's source would give its log away, and the other is the cluster's own.
 	for _, name := range slices.DeleteFunc(configMaps, func(name string) bool { return name == "program" || name == "kube-root-ca.crt" }) {
 		r.get(ctx, kube.ConfigMap, name)

@@ -131,11 +131,16 @@ func (g *Gate) authorize(ctx context.Context, e *event) (registry.Target, error)
 		}
 		return target, errAbsent
 	}
+	return target, g.permit(ctx, e)
+}
+
+// permit fails unless the caller may read the event's McpResource.
+func (g *Gate) permit(ctx context.Context, e *event) error {
 	may, err := g.MayRead(ctx, e.caller, e.entry.Key)
 	if err == nil && !may {
-		err = errForbidden
+		return errForbidden
 	}
-	return target, err
+	return err
 }
 
 // MayRead reports whether the caller may read an McpResource. It writes no audit line.

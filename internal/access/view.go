@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/resource/registry"
 )
@@ -59,7 +57,7 @@ func (v *viewer) view(ctx context.Context, catalog *registry.Catalog) (view, err
 		return catalog.Sections, nil
 	}
 	seen := make(view, len(catalog.Sections))
-	err = inParallel(ctx, len(seen), func(ctx context.Context, i int) (err error) {
+	err = recovery.Each(ctx, len(seen), parallelReviews, func(ctx context.Context, i int) (err error) {
 		seen[i], err = v.viewSection(ctx, catalog.Sections[i])
 		return err
 	})
@@ -83,7 +81,7 @@ func (v *viewer) viewSection(ctx context.Context, section registry.Section) (reg
 		}
 	}
 	may := make([]bool, len(candidates))
-	err := inParallel(ctx, len(may), func(ctx context.Context, i int) (err error) {
+	err := recovery.Each(ctx, len(may), parallelReviews, func(ctx context.Context, i int) (err error) {
 		may[i], err = v.mayRead(ctx, section.Namespace, candidates[i].Entry.Key.Name)
 		return err
 	})
@@ -104,25 +102,4 @@ func (v *viewer) mayRead(ctx context.Context, namespace, name string) (may bool,
 		v.refusals.Add(1)
 	}
 	return may, err
-}
-
-// inParallel calls ask for each index below count, until one fails.
-func inParallel(ctx context.Context, count int, ask func(ctx context.Context, i int) error) error {
-	if count == 0 {
-		return nil
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	var taken atomic.Int64
-	work := func() (err error) {
-		for i := int(taken.Add(1)); i <= count && err == nil; i = int(taken.Add(1)) {
-			if err = ctx.Err(); err == nil {
-				err = ask(ctx, i-1)
-			}
-		}
-		return err
-	}
-	for range min(count, parallelReviews) {
-		group.Go(func() error { return recovery.Call(ctx, work) })
-	}
-	return group.Wait()
 }

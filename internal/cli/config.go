@@ -114,7 +114,7 @@ func (c mcpClient) settings(target *target, cmd *cobra.Command) (serverSettings,
 		return serverSettings{}, err
 	}
 	settings := serverSettings{Type: c.stdioType, Args: args, Env: map[string]string{}}
-	inKubeconfig := slices.DeleteFunc(slices.Clone(target.places), func(p place) bool { return !needsKubeconfig(p.endpoint) })
+	inKubeconfig := slices.DeleteFunc(slices.Clone(target.places), func(p place) bool { return !p.endpoint.NeedsKubeconfig() })
 	if settings.Command, err = c.command(); err != nil || len(inKubeconfig) == 0 {
 		return settings, err
 	}
@@ -181,7 +181,7 @@ func connectArguments(flags *pflag.FlagSet, several bool) ([]string, error) {
 	var failures []error
 	flags.Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
-		if repeated, ok := flag.Value.(pflag.SliceValue); ok {
+		if repeated, ok := flag.Value.(cobra.SliceValue); ok {
 			values = repeated.GetSlice()
 		}
 		for _, value := range values {

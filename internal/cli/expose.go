@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/discover"
 	"github.com/mcpres/mcpres/internal/resource/expose"
 )
@@ -68,7 +69,7 @@ with --overwrite.`,
 	flags.StringVar(&e.optInAccount, "opt-in", "", "With --dry-run and -o yaml or json, also print the RoleBinding that opts in to the operator with this ServiceAccount, as `NAMESPACE/NAME`")
 	flags.Lookup("opt-in").NoOptDefVal = "mcpres-system/mcpres"
 	cmd.PreRunE = e.checkFlags
-	cmd.ValidArgsFunction = e.completeSubject
+	cmd.ValidArgsFunction = e.kube.completeObject(exposable, theCluster.name)
 	cmd.RunE = e.run
 	return cmd
 }
@@ -114,7 +115,12 @@ func (e *exposer) checkFlags(cmd *cobra.Command, args []string) error {
 
 func (e *exposer) run(cmd *cobra.Command, args []string) error {
 	subjects, err := parseSubjects(args)
-	if e.all {
+	// A client's dry run needs the cluster only to list namespaces, or to see what a workload uses.
+	isWorkload := func(s subject) bool { return s.kind.Is(kube.Workload) }
+	if err == nil && (e.dryRun.value != dryRunClient || e.all || slices.ContainsFunc(subjects, isWorkload)) {
+		e.client, _, err = e.kube.client(time.Minute)
+	}
+	if err == nil && e.all {
 		subjects, err = e.listNamespaces(cmd.Context())
 	}
 	if err != nil {
@@ -191,8 +197,9 @@ func suggestNext(cmd *cobra.Command, j *job) {
 // let a team read any other in kube-system.
 func suggestSharing(cmd *cobra.Command, j *job) {
 	var names []string
-	for _, resource := range expose.Cluster(nil).Wanted {
-		if slices.ContainsFunc(j.written, func(written *v1alpha1.McpResource) bool { return written.Name == resource.Name }) {
+	platform := expose.Cluster(nil)
+	for _, resource := range j.written {
+		if platform.Has(resource) {
 			names = append(names, resource.Name)
 		}
 	}

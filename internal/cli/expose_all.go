@@ -82,8 +82,8 @@ func (m *messages) Write(p []byte) (int, error) {
 
 // errorMessages takes apart what errors.Join put together.
 func errorMessages(err error) (all []string) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
+	if several, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range several.Unwrap() {
 			all = append(all, errorMessages(part)...)
 		}
 	} else if err != nil {

@@ -30,17 +30,18 @@ import (
 
 const subjectForms = "configmap/NAME, secret/NAME or deployment/NAME, or likewise a statefulset, daemonset, cronjob or namespace, or cluster"
 
-// exposable holds the kinds that expose takes, each with kubectl's short name for it.
-var exposable = map[kube.Kind]string{
-	kube.Namespace: "ns", kube.ConfigMap: "cm", kube.Secret: "secret",
-	kube.Deployment: "deploy", kube.StatefulSet: "sts", kube.DaemonSet: "ds", kube.CronJob: "cj",
+// exposable are the kinds that expose takes.
+var exposable = kube.Kinds{kube.ConfigMap, kube.CronJob, kube.DaemonSet, kube.Deployment, kube.Namespace, kube.Secret, kube.StatefulSet}
+
+var shortNames = map[kube.Kind]string{
+	kube.Namespace: "ns", kube.ConfigMap: "cm", kube.Pod: "po", kube.Deployment: "deploy", kube.StatefulSet: "sts", kube.DaemonSet: "ds", kube.CronJob: "cj",
 }
 
-// exposableKind knows kubectl's spellings, such as deploy, Deployment and deployments.apps.
-func exposableKind(spelling string) (kube.Kind, bool) {
+// findKind knows kubectl's spellings, such as deploy, Deployment and deployments.apps.
+func findKind(kinds kube.Kinds, spelling string) (kube.Kind, bool) {
 	name, group, grouped := strings.Cut(strings.ToLower(spelling), ".")
-	for kind, short := range exposable {
-		if slices.Contains([]string{short, kind.Lower(), kind.Resource.Resource}, name) && (!grouped || group == kind.Resource.Group) {
+	for _, kind := range kinds {
+		if slices.Contains([]string{cmp.Or(shortNames[kind], kind.Lower()), kind.Lower(), kind.Resource.Resource}, name) && (!grouped || group == kind.Resource.Group) {
 			return kind, true
 		}
 	}
@@ -51,17 +52,22 @@ func groupVersionKind(kind kube.Kind) schema.GroupVersionKind {
 	return kind.Resource.GroupVersion().WithKind(kind.Name)
 }
 
-func (e *exposer) completeSubject(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	spelling, _, hasSlash := strings.Cut(typed, "/")
-	if kind, ok := exposableKind(spelling); ok && hasSlash {
-		return e.kube.names(cmd.Context(), groupVersionKind(kind), spelling+"/"), cobra.ShellCompDirectiveNoFileComp
+// completeObject completes KIND/NAME, or one of the other words.
+func (k *kubeFlags) completeObject(kinds kube.Kinds, others ...string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
+		spelling, _, hasSlash := strings.Cut(typed, "/")
+		switch kind, ok := findKind(kinds, spelling); {
+		case cmd.ValidateArgs(append(given, typed)) != nil:
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		case ok && hasSlash:
+			return k.names(cmd.Context(), groupVersionKind(kind), spelling+"/"), cobra.ShellCompDirectiveNoFileComp
+		}
+		prefixes := slices.Clone(others)
+		for _, kind := range kinds {
+			prefixes = append(prefixes, kind.Lower()+"/")
+		}
+		return prefixes, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
-	prefixes := []string{theCluster.name}
-	for kind := range exposable {
-		prefixes = append(prefixes, kind.Lower()+"/")
-	}
-	slices.Sort(prefixes)
-	return prefixes, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }
 
 // theCluster stands for the platform. Its McpResources go into kube-system.
@@ -71,6 +77,21 @@ var theCluster = subject{name: "cluster"}
 type subject struct {
 	kind kube.Kind
 	name string
+}
+
+// plan returns what expose writes for a subject. Only a workload needs pod, which is its template.
+func (s subject) plan(namespace string, selector *metav1.LabelSelector, without expose.Without, pod *corev1.PodSpec) expose.Plan {
+	switch s.kind {
+	case theCluster.kind:
+		return expose.Cluster(without)
+	case kube.Namespace:
+		return expose.Namespace(namespace, selector, without)
+	case kube.ConfigMap:
+		return expose.Plan{Wanted: []*v1alpha1.McpResource{expose.ConfigMap(namespace, s.name)}}
+	case kube.Secret:
+		return expose.Plan{Wanted: []*v1alpha1.McpResource{expose.Secret(namespace, s.name)}}
+	}
+	return expose.Workload(s.kind, namespace, s.name, pod, without)
 }
 
 // parseSubjects reads KIND/NAME..., or KIND NAME... as kubectl does.
@@ -86,7 +107,7 @@ func parseSubjects(args []string) ([]subject, error) {
 			continue
 		}
 		spelling, name, _ := strings.Cut(prefix+strings.TrimSpace(arg), "/")
-		kind, ok := exposableKind(spelling)
+		kind, ok := findKind(exposable, spelling)
 		if !ok || name == "" {
 			return nil, fmt.Errorf("cannot expose %q: it must be %s", prefix+arg, subjectForms)
 		}
@@ -101,7 +122,7 @@ func parseSubjects(args []string) ([]subject, error) {
 // listNamespaces returns the subjects of --all-namespaces.
 func (e *exposer) listNamespaces(ctx context.Context) (subjects []subject, err error) {
 	selector, err := labels.Parse(e.namespaceSelector.typed)
-	if err = cmp.Or(err, e.connect()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	var list metav1.PartialObjectMetadataList
@@ -170,38 +191,26 @@ func (e *exposer) namespaceOf(subject subject) (namespace string, err error) {
 }
 
 func (e *exposer) planFor(ctx context.Context, namespace string, subject subject) (expose.Plan, error) {
-	if subject == theCluster {
-		if e.dryRun.value == dryRunClient {
-			return expose.Cluster(e.without), nil
-		}
-		return expose.Cluster(e.without), e.connect()
-	}
 	key := client.ObjectKey{Namespace: namespace, Name: subject.name}
-	single := expose.ConfigMap
 	switch subject.kind {
+	case theCluster.kind:
+		return subject.plan(namespace, nil, e.without, nil), nil
 	case kube.Namespace:
-		err := e.checkExists(ctx, subject.kind, client.ObjectKey{Name: namespace})
 		// Someone who works in one namespace often may not get it.
-		if apierrors.IsForbidden(err) {
-			err = nil
+		if err := e.checkExists(ctx, subject.kind, client.ObjectKey{Name: namespace}); err != nil && !apierrors.IsForbidden(err) {
+			return expose.Plan{}, err
 		}
-		plan := expose.Namespace(namespace, e.selector.parsed, e.withoutFor(ctx, namespace))
-		if err == nil {
-			err = e.addCustomKinds(ctx, namespace, plan)
-		}
-		return plan, err
-	case kube.Secret:
-		single = expose.Secret
-		fallthrough
-	case kube.ConfigMap:
+		plan := subject.plan(namespace, e.selector.parsed, e.withoutFor(ctx, namespace), nil)
+		return plan, e.addCustomKinds(ctx, namespace, plan)
+	case kube.ConfigMap, kube.Secret:
 		if slices.Contains(e.without, v1alpha1.Part(subject.kind.Resource.Resource)) {
 			return expose.Plan{}, fmt.Errorf("%s/%s conflicts with --without %s", subject.kind.Lower(), subject.name, e.without)
 		}
-		return expose.Plan{Wanted: []*v1alpha1.McpResource{single(namespace, subject.name)}}, e.checkExists(ctx, subject.kind, key)
+		return subject.plan(namespace, nil, nil, nil), e.checkExists(ctx, subject.kind, key)
 	}
 	var object unstructured.Unstructured
 	object.SetGroupVersionKind(groupVersionKind(subject.kind))
-	if err := e.get(ctx, key, &object); err != nil {
+	if err := e.client.Get(ctx, key, &object); err != nil {
 		return expose.Plan{}, err
 	}
 	var workload struct {
@@ -214,7 +223,7 @@ func (e *exposer) planFor(ctx context.Context, namespace string, subject subject
 	if job := workload.Spec.JobTemplate; job != nil {
 		workload.Spec.Template = job.Spec.Template
 	}
-	return expose.Workload(subject.kind, namespace, subject.name, &workload.Spec.Template.Spec, e.withoutFor(ctx, namespace)), err
+	return subject.plan(namespace, nil, e.withoutFor(ctx, namespace), &workload.Spec.Template.Spec), err
 }
 
 // addCustomKinds adds those of --kinds, and the well-known ones that the cluster has and the author may list.
@@ -257,20 +266,5 @@ func (e *exposer) checkExists(ctx context.Context, kind kube.Kind, key client.Ob
 	}
 	var object metav1.PartialObjectMetadata
 	object.SetGroupVersionKind(groupVersionKind(kind))
-	return e.get(ctx, key, &object)
-}
-
-func (e *exposer) get(ctx context.Context, key client.ObjectKey, into client.Object) error {
-	if err := e.connect(); err != nil {
-		return err
-	}
-	return e.client.Get(ctx, key, into)
-}
-
-// connect is put off until the cluster is needed. That is always during planning, before jobs run in parallel.
-func (e *exposer) connect() (err error) {
-	if e.client == nil {
-		e.client, _, err = e.kube.client(time.Minute)
-	}
-	return err
+	return e.client.Get(ctx, key, &object)
 }

@@ -90,7 +90,7 @@ func (e *exposer) steps(ctx context.Context, plan expose.Plan) (steps []step, er
 func (e *exposer) existing(ctx context.Context, key client.ObjectKey) (resource *v1alpha1.McpResource, err error) {
 	if e.dryRun.value != dryRunClient {
 		resource = &v1alpha1.McpResource{}
-		if err = e.get(ctx, key, resource); err != nil {
+		if err = e.client.Get(ctx, key, resource); err != nil {
 			resource = nil
 		}
 	}
@@ -251,7 +251,7 @@ func (e *exposer) await(cmd *cobra.Command, j *job) error {
 func (e *exposer) reconciled(ctx context.Context, resource *v1alpha1.McpResource, deadline time.Time, optedIn bool) (current *v1alpha1.McpResource, err error) {
 	err = wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		current = &v1alpha1.McpResource{}
-		err := e.get(ctx, client.ObjectKeyFromObject(resource), current)
+		err := e.client.Get(ctx, client.ObjectKeyFromObject(resource), current)
 		return readiness(current) != nil && (!optedIn || current.Status.OptIn == nil) || time.Now().After(deadline), err
 	})
 	return current, err

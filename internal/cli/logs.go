@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,7 +29,7 @@ func newLogs() *cobra.Command {
 	flags.IntVarP(&given.Context, "around", "C", 0, "With --grep, also show this many records before and after each match, up to 20")
 	flags.StringVarP(&given.Container, "container", "c", "", "Only this container")
 	flags.BoolVarP(&given.Previous, "previous", "p", false, "Only the run before each container's last restart")
-	cmd.ValidArgsFunction = c.completeWorkload
+	cmd.ValidArgsFunction = c.target.kube.completeObject(kube.Workloads)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
 			if given.Workload, given.Pod = workloadOrPod(args[0]); given.Workload+given.Pod == "" {
@@ -65,30 +64,13 @@ func newLogs() *cobra.Command {
 // workload of its own.
 func workloadOrPod(typed string) (workload, pod string) {
 	spelling, name, found := strings.Cut(strings.ToLower(strings.TrimSpace(typed)), "/")
-	switch kind, known := exposableKind(spelling); {
+	switch kind, known := findKind(kube.Workloads, spelling); {
 	case !found:
 		return spelling, ""
-	case slices.Contains([]string{"po", "pod", "pods"}, spelling):
+	case kind == kube.Pod:
 		return "", name
 	case known:
 		spelling = kind.Lower()
-	case spelling == kube.Job.Resource.Resource || spelling == kube.Job.Resource.GroupResource().String() || spelling == "job.batch":
-		spelling = kube.Job.Lower()
 	}
 	return spelling + "/" + name, ""
-}
-
-func (c *toolCommand) completeWorkload(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
-	if len(given) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	spelling, _, hasSlash := strings.Cut(typed, "/")
-	if kind, ok := kube.Workloads.Find(spelling); ok && hasSlash {
-		return c.target.kube.names(cmd.Context(), groupVersionKind(kind), spelling+"/"), cobra.ShellCompDirectiveNoFileComp
-	}
-	var prefixes []string
-	for _, kind := range kube.Workloads.Lower() {
-		prefixes = append(prefixes, kind+"/")
-	}
-	return prefixes, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }

@@ -123,7 +123,7 @@ func (t *target) resolveOne(flags *pflag.FlagSet) error {
 		}
 	}
 	o, err := endpointOptions(values)
-	if err == nil && !needsKubeconfig(o) && flags.Changed(clientcmd.FlagBearerToken) {
+	if err == nil && !o.NeedsKubeconfig() && flags.Changed(clientcmd.FlagBearerToken) {
 		err = errors.New("--token is for the API server; a token for mcpres goes in --token-file")
 	}
 	t.places = []place{{kube: t.kube, endpoint: o}}
@@ -225,9 +225,4 @@ func endpointOptions(values map[string]string) (o endpoint.Options, err error) {
 		_, err = endpoint.ParseURL(o.URL)
 	}
 	return o, err
-}
-
-// needsKubeconfig reports whether the way to an endpoint, or a token for it, comes from an API server.
-func needsKubeconfig(o endpoint.Options) bool {
-	return o.URL == "" || o.ServiceAccount != "" || o.Identity == endpoint.IdentitySelf || o.Identity == endpoint.IdentityShared
 }

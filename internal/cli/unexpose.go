@@ -16,7 +16,6 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
-	"github.com/mcpres/mcpres/internal/resource/expose"
 )
 
 // unexposer deletes what expose writes.
@@ -35,7 +34,7 @@ func newUnexpose() *cobra.Command {
 		Args: arguments(cobra.MinimumNArgs(1), subjectForms),
 	}
 	e, u := &exposer{kube: addKubeFlags(cmd)}, &unexposer{cmd: cmd}
-	cmd.ValidArgsFunction = e.completeSubject
+	cmd.ValidArgsFunction = e.kube.completeObject(exposable, theCluster.name)
 	cmd.Flags().BoolVar(&u.dryRun, "dry-run", false, "Print what would be deleted, and delete nothing")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		subjects, err := parseSubjects(args)
@@ -60,31 +59,13 @@ func newUnexpose() *cobra.Command {
 	return cmd
 }
 
-// written returns all that expose may have written for a subject, which need not exist any more. That of a workload
-// leaves out its ConfigMaps and Secrets, which other workloads may share.
-func written(namespace string, s subject) []*v1alpha1.McpResource {
-	var plan expose.Plan
-	switch {
-	case s == theCluster:
-		plan = expose.Cluster(nil)
-	case s.kind == kube.Namespace:
-		plan = expose.Namespace(namespace, nil, nil)
-	case s.kind == kube.ConfigMap:
-		return []*v1alpha1.McpResource{expose.ConfigMap(namespace, s.name)}
-	case s.kind == kube.Secret:
-		return []*v1alpha1.McpResource{expose.Secret(namespace, s.name)}
-	default:
-		plan = expose.Workload(s.kind, namespace, s.name, &corev1.PodSpec{}, nil)
-	}
-	return slices.Concat(plan.Wanted, plan.Unwanted)
-}
-
 func (u *unexposer) unexpose(namespace string, s subject) error {
 	var existing v1alpha1.McpResourceList
 	if err := u.client.List(u.cmd.Context(), &existing, client.InNamespace(namespace)); err != nil {
 		return err
 	}
-	ours := written(namespace, s)
+	// The subject need not exist any more. A workload's ConfigMaps and Secrets stay, since others may share them.
+	ours := s.plan(namespace, nil, nil, &corev1.PodSpec{}).Wanted
 	var others, automatic []string
 	for _, resource := range existing.Items {
 		switch {

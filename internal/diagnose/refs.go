@@ -5,9 +5,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/mcpres/mcpres/internal/base/xslices"
+	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -82,6 +84,17 @@ func ConfigMapKeys(spec *corev1.PodSpec) map[string][]string {
 		}
 	}
 	return keys
+}
+
+// UsedBy returns the sorted names of the objects of a kind that a pod refers to.
+func UsedBy(pod *corev1.PodSpec, kind kube.Kind) []string {
+	names := sets.New[string]()
+	for _, r := range podRefs("", pod) {
+		if r.Kind == kind.Name && r.Name != "" {
+			names.Insert(r.Name)
+		}
+	}
+	return sets.List(names)
 }
 
 func pvcRefs(pod string, spec *corev1.PodSpec) []ref {

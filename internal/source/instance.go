@@ -10,6 +10,7 @@ import (
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
+	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
 )
@@ -63,33 +64,32 @@ func (i *Instance) Stale() []report.Gap {
 
 // Finish turns what the source has read into what may be served: redacted, with its gaps named, rendered,
 // and within limit bytes. No source can skip it.
-func (i *Instance) Finish(ctx context.Context, content Content, limit int) (Content, error) {
+func (i *Instance) Finish(ctx context.Context, content Content, limit int) (_ Content, err error) {
 	spec, gaps := i.Spec, i.Stale()
 	if gaps != nil && content.State != "" {
 		content.State += "stale"
 	}
+	redaction := secrets.Redaction{Redactor: spec.Redactor}
 	if spec.Secrets != nil {
 		// Asked after the read, so that it knows every Secret that is older than the content.
-		redaction, err := spec.Secrets.Redactor(ctx, spec.Redactor, content.Quoted...)
-		if err != nil {
+		if redaction, err = spec.Secrets.Redactor(ctx, spec.Redactor, content.Quoted...); err != nil {
 			return Content{}, err
 		}
-		if spec.Redactor = redaction.Redactor; redaction.Note != "" && !content.says(redaction.Note) {
-			gaps = append(gaps, report.Gap{Reason: report.NotChecked, What: "Secret values", Detail: redaction.Note})
-		}
 	}
-	var err error
+	if redaction.Note != "" && !content.says(redaction.Note) {
+		gaps = append(gaps, secretsGap(redaction))
+	}
 	switch {
 	case content.Report != nil:
-		content, err = finishReport(content, spec.Redactor.OnlyKnown(), gaps, limit)
+		content, err = finishReport(content, redaction.OnlyKnown(), gaps, limit)
 	case content.Redacted:
-		content = i.finishText(content, spec.Redactor.OnlyKnown(), gaps, limit)
+		content = i.finishText(content, redaction.OnlyKnown(), gaps, limit)
 	default:
 		if content.MIMEType == "" {
 			content.MIMEType = cmp.Or(spec.MimeType, TypeOf(content.Name, content.Data))
 		}
-		content, err = spec.RedactedContext(ctx, content)
-		content.Gaps = slices.Concat(content.Gaps, gaps)
+		content, err = Redact(ctx, redaction.Redactor, content)
+		content.Gaps, content.Redacted = slices.Concat(content.Gaps, gaps), true
 	}
 	if err != nil {
 		return Content{}, err
@@ -98,6 +98,24 @@ func (i *Instance) Finish(ctx context.Context, content Content, limit int) (Cont
 		return Content{}, failure.TooLarge(int64(len(content.Data)), limit)
 	}
 	return content, nil
+}
+
+// FinishAnswer is Finish for an Answer: it names the stale watches, and removes Secret values once more.
+func (i *Instance) FinishAnswer(ctx context.Context, answer Answer) (Answer, error) {
+	answer.Gaps = slices.Concat(i.Stale(), answer.Gaps)
+	redaction, err := i.Spec.Secrets.Redactor(ctx, i.Spec.Redactor)
+	if err != nil {
+		return Answer{}, err
+	}
+	if redaction.Note != "" && answer.Names == nil {
+		answer.Gaps = append(answer.Gaps, secretsGap(redaction))
+	}
+	cleaned, _, err := redactData(redaction.OnlyKnown(), &answer)
+	if err != nil {
+		return Answer{}, err
+	}
+	answer.Size, answer.Redactions = len(cleaned), strings.Count(cleaned, redact.Placeholder)
+	return answer, nil
 }
 
 // says reports whether the source has passed a note on by itself.
@@ -115,20 +133,33 @@ func finishReport(content Content, known *redact.Redactor, gaps []report.Gap, li
 	whole.Coverage.Gaps = slices.Concat(gaps, whole.Coverage.Gaps)
 	room := fit.Room{Bytes: limit, Lines: limit}
 	fitted := whole.Fit(room)
-	encoded, err := json.Marshal(fitted)
-	if err != nil {
-		return Content{}, err
-	}
-	if cleaned, count := known.Document(string(encoded), JSON); count > 0 {
-		var redacted report.Report
-		if err := json.Unmarshal([]byte(cleaned), &redacted); err != nil {
-			return Content{}, failure.Errorf(failure.ReasonRefused, "the result cannot be served, because a Secret's value is a part of its structure")
-		}
-		fitted, content.Redactions = redacted.Fit(room), content.Redactions+count
+	_, count, err := redactData(known, &fitted)
+	if count > 0 {
+		fitted, content.Redactions = fitted.Fit(room), content.Redactions+count
 	}
 	content.Report, content.Data, content.MIMEType = &fitted, fitted.Text(), Text
 	content.Truncated = content.Truncated || fitted.Coverage.Omitted > 0
-	return content, nil
+	return content, err
+}
+
+// redactData redacts a typed result in place, by way of its JSON, which it also returns.
+func redactData[T any](known *redact.Redactor, data *T) (cleaned string, count int, err error) {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		return "", 0, err
+	}
+	if cleaned, count = known.Document(string(encoded), JSON); count > 0 {
+		var redacted T
+		if json.Unmarshal([]byte(cleaned), &redacted) != nil {
+			return "", 0, failure.Errorf(failure.ReasonRefused, "the result cannot be served, because a Secret's value is a part of its structure")
+		}
+		*data = redacted
+	}
+	return cleaned, count, nil
+}
+
+func secretsGap(redaction secrets.Redaction) report.Gap {
+	return report.Gap{Reason: report.NotChecked, What: "Secret values", Detail: redaction.Note}
 }
 
 // finishText is for text that a source has composed from parts that it redacted. The gaps go into plain

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/mcpres/mcpres/internal/report"
 )
 
 // Query narrows what a Querier shows. A source uses the fields that apply to it.
@@ -44,4 +46,25 @@ type Query struct {
 type Querier interface {
 	// Query shows nothing that the source's spec does not allow.
 	Query(ctx context.Context, params Params, query Query) (Content, error)
+}
+
+// AllQuerier is a Source that can answer one query for all of its McpResource's URIs.
+type AllQuerier interface {
+	// QueryAll shows nothing that a read or a query of those URIs would not. Its source has redacted the answer.
+	QueryAll(ctx context.Context, serves Serves, query Query) (Answer, error)
+}
+
+// Serves reports whether the URI with these parameters is the McpResource's. It may be out of the bounds of
+// spec.parameters, or belong to a narrower McpResource that shows less.
+type Serves func(Params) bool
+
+// Answer is the result of a QueryAll.
+type Answer struct {
+	Tables report.Tables
+	Logs   *report.Logs
+	Gaps   []report.Gap
+	// Names are the kinds or workloads that the source has, if it has none that the query names.
+	Names []string
+	// Size is how many bytes the answer takes as JSON, and Redactions counts its placeholders. FinishAnswer sets both.
+	Size, Redactions int
 }

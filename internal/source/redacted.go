@@ -6,35 +6,33 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/redact"
 )
 
 // IsText reports whether data is served as text rather than as a blob.
 func IsText(data string) bool { return utf8.ValidString(data) && !strings.Contains(data, "\x00") }
 
-// RedactedContext returns content as it may leave. A blob cannot be edited safely, so one in which a
+// Redact returns content as it may leave. A blob cannot be edited safely, so one in which a
 // pattern matches is refused. So is text on which spec.redact.patterns would take too long.
-func (s Spec) RedactedContext(ctx context.Context, content Content) (Content, error) {
-	switch {
-	case content.Redacted:
-	case IsText(content.Data):
-		data, count, err := s.Redactor.DocumentContext(ctx, content.Data, content.MIMEType)
-		if err != nil {
-			return Content{}, RedactionFailure(ctx, err)
-		}
-		content.Data, content.Redactions = data, content.Redactions+count
-	default:
-		if err := s.checkBlob(ctx, content.Data); err != nil {
+func Redact(ctx context.Context, redactor *redact.Redactor, content Content) (Content, error) {
+	if !IsText(content.Data) {
+		if err := checkBlob(ctx, redactor, content.Data); err != nil {
 			return Content{}, err
 		}
+		return content, nil
 	}
-	content.Redacted = true
+	data, count, err := redactor.DocumentContext(ctx, content.Data, content.MIMEType)
+	if err != nil {
+		return Content{}, RedactionFailure(ctx, err)
+	}
+	content.Data, content.Redactions = data, content.Redactions+count
 	return content, nil
 }
 
-func (s Spec) checkBlob(ctx context.Context, data string) error {
+func checkBlob(ctx context.Context, redactor *redact.Redactor, data string) error {
 	// Without its NULs, the ASCII in UTF-16 text reads as plain text.
 	for _, form := range []string{data, strings.ReplaceAll(data, "\x00", "")} {
-		counts, err := s.Redactor.LinesContext(ctx, []string{form})
+		counts, err := redactor.LinesContext(ctx, []string{form})
 		if err != nil {
 			return RedactionFailure(ctx, err)
 		}

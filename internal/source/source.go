@@ -145,7 +145,7 @@ type Kind struct {
 	// NewestLast says that the content grows at its end, so that a reader with little room wants the end.
 	NewestLast bool
 	// ReadMemory and QueryMemory are the most bytes that one Read or Query holds at a time, besides a few
-	// copies of its result. They are reserved from the replica's budget, and default to 1 MiB.
+	// copies of its result. They are reserved from the replica's memory limit, and default to 1 MiB.
 	ReadMemory, QueryMemory int
 }
 

@@ -42,3 +42,13 @@ func (k Kind) NewSpec(resource *v1alpha1.McpResource, variables []string) (Spec,
 	}
 	return spec, nil
 }
+
+// Enum returns the values to which spec.parameters confines a variable, or none.
+func (s Spec) Enum(variable string) []string {
+	for _, parameter := range s.Parameters {
+		if parameter.Name == variable {
+			return parameter.Enum
+		}
+	}
+	return nil
+}

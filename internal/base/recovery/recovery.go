@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/klog/v2"
 )
 
@@ -29,4 +31,26 @@ func Call(ctx context.Context, call func() error) (err error) {
 // Run is Call for work that has no error. It reports whether the work came to its end.
 func Run(ctx context.Context, work func()) bool {
 	return Call(ctx, func() error { work(); return nil }) == nil
+}
+
+// Each calls work for each index below count, at most limit at a time, until one call fails or ctx ends. Its
+// goroutines end before it returns.
+func Each(ctx context.Context, count, limit int, work func(ctx context.Context, i int) error) error {
+	if count == 0 {
+		return nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	worker := func() (err error) {
+		for i := int(taken.Add(1)); i <= count && err == nil; i = int(taken.Add(1)) {
+			if err = ctx.Err(); err == nil {
+				err = work(ctx, i-1)
+			}
+		}
+		return err
+	}
+	for range min(count, limit) {
+		group.Go(func() error { return Call(ctx, worker) })
+	}
+	return group.Wait()
 }

@@ -43,6 +43,12 @@ type Options struct {
 	Stderr io.Writer
 }
 
+// NeedsKubeconfig reports whether the way to the endpoint, or a token for it, comes from an API server. Any
+// address can be typed, so a URL gets a token from the kubeconfig only if an option asks for that.
+func (o Options) NeedsKubeconfig() bool {
+	return o.URL == "" || o.ServiceAccount != "" || o.Identity == IdentitySelf || o.Identity == IdentityShared
+}
+
 // Kubeconfig loads the cluster's configuration and the user's namespace. It is called only if needed.
 type Kubeconfig func() (config *rest.Config, namespace string, err error)
 
@@ -86,52 +92,36 @@ func Open(ctx context.Context, o Options, kubeconfig Kubeconfig) (*Endpoint, err
 
 	var err error
 	if o.URL != "" {
-		err = e.direct(ctx, o, transport, kubeconfig)
-	} else {
-		err = e.forwarded(ctx, o, transport, kubeconfig)
+		if e.url, err = ParseURL(o.URL); err != nil {
+			return nil, err
+		}
+		transport.Proxy = http.ProxyFromEnvironment
 	}
-	if err != nil {
-		return nil, err
+	if o.NeedsKubeconfig() {
+		if err := e.useCluster(ctx, o, transport, kubeconfig); err != nil {
+			return nil, err
+		}
 	}
 	return e, nil
 }
 
-func (e *Endpoint) direct(ctx context.Context, o Options, transport *http.Transport, kubeconfig Kubeconfig) (err error) {
-	if e.url, err = ParseURL(o.URL); err != nil {
-		return err
-	}
-	transport.Proxy = http.ProxyFromEnvironment
-	// Any address can be typed, so it gets a token from the kubeconfig only if a flag asks for that.
-	if o.ServiceAccount == "" && (o.TokenFile != "" || o.Identity != IdentitySelf && o.Identity != IdentityShared) {
-		return nil
-	}
+// useCluster gets from the cluster whatever the options leave open: the caller's tokens, and the way to the install.
+func (e *Endpoint) useCluster(ctx context.Context, o Options, transport *http.Transport, kubeconfig Kubeconfig) error {
 	cluster, err := openCluster(kubeconfig)
 	if err != nil {
 		return err
 	}
-	var found *install
-	if o.ServiceAccount == "" && o.Identity == IdentityShared {
-		if found, err = cluster.find(ctx, o.Service); err != nil {
+	var install *install
+	if o.URL == "" || o.ServiceAccount == "" && o.Identity == IdentityShared {
+		if install, err = cluster.find(ctx, o.Service); err != nil {
 			return err
 		}
-	}
-	e.tokens.issuers, err = cluster.issuers(ctx, o, found)
-	return err
-}
-
-func (e *Endpoint) forwarded(ctx context.Context, o Options, transport *http.Transport, kubeconfig Kubeconfig) error {
-	cluster, err := openCluster(kubeconfig)
-	if err != nil {
-		return err
-	}
-	install, err := cluster.find(ctx, o.Service)
-	if err != nil {
-		return err
 	}
 	if o.TokenFile == "" {
-		if e.tokens.issuers, err = cluster.issuers(ctx, o, install); err != nil {
-			return err
-		}
+		e.tokens.issuers, err = cluster.issuers(ctx, o, install)
+	}
+	if err != nil || o.URL != "" {
+		return err
 	}
 	transport.DialContext = (&tunnels{cluster: cluster, install: install}).dial
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access/login"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
 
 // Identity says under whose name the kubeconfig's user reads. The zero value is IdentityAuto.
@@ -67,12 +68,8 @@ func (i *install) selfService() bool { return i.Annotations[selfServiceAnnotatio
 func (c *cluster) mayReadEverything(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, apiTimeout)
 	defer cancel()
-	review, err := c.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "get", Group: v1alpha1.GroupVersion.Group, Resource: "mcpresources", Subresource: "content",
-		}},
-	}, metav1.CreateOptions{})
-	return err == nil && review.Status.Allowed
+	allowed, _ := kubewatch.May(ctx, c.client, authorizationv1.ResourceAttributes{Verb: "get", Group: v1alpha1.GroupVersion.Group, Resource: "mcpresources", Subresource: "content"})
+	return allowed
 }
 
 func (c *cluster) sharedIssuer(o Options, install *install) issuer {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
 
 // Kinds are custom resources of one cluster, each in the version that the cluster prefers.
@@ -98,10 +99,6 @@ func (k *Kinds) In(ctx context.Context, namespace string) []v1alpha1.CustomKind 
 // mayList is true unless the API server says no, so that a failed review drops no kind unnoticed.
 func (k *Kinds) mayList(ctx context.Context, kind v1alpha1.CustomKind, namespace string) bool {
 	group, _, _ := strings.Cut(kind.APIVersion, "/")
-	review, err := k.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "list", Group: group, Resource: kind.Resource, Namespace: namespace,
-		}},
-	}, metav1.CreateOptions{})
-	return err != nil || review.Status.Allowed
+	allowed, err := kubewatch.May(ctx, k.client, authorizationv1.ResourceAttributes{Verb: "list", Group: group, Resource: kind.Resource, Namespace: namespace})
+	return err != nil || allowed
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/mcpres/mcpres/internal/base/recovery"
 )
@@ -155,16 +156,19 @@ func (c *Cluster) rules(ctx context.Context, namespace string) (rules, error) {
 
 // Require asks the API server whether we may use a verb on a resource. Its error is a *failure.Error.
 func (c *Cluster) Require(ctx context.Context, verb string, resource schema.GroupResource, namespace string) error {
-	review, err := c.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: verb, Group: resource.Group, Resource: resource.Resource, Namespace: namespace,
-		}},
-	}, metav1.CreateOptions{})
+	allowed, err := May(ctx, c.Clientset, authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Namespace: namespace})
 	switch {
 	case err != nil:
 		return unavailable(resource, namespace)
-	case !review.Status.Allowed:
+	case !allowed:
 		return c.Forbidden(resource, namespace)
 	}
 	return nil
+}
+
+// May asks the API server whether a client has a permission.
+func May(ctx context.Context, client kubernetes.Interface, permission authorizationv1.ResourceAttributes) (bool, error) {
+	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &permission}}
+	review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }

@@ -233,7 +233,7 @@ func TestCustomKindsAreAddedOnlyByOverwritingAndNeverRemoved(t *testing.T) {
 			t.Errorf("%s: got %v, with the additions %v", name, got, additions)
 		}
 		updated, got := Update(existing, wanted)
-		if kinds := *customKindsOf(&updated.Spec); got != Widened || len(kinds) != want {
+		if kinds := *scopeOf(&updated.Spec).custom; got != Widened || len(kinds) != want {
 			t.Errorf("%s: got %v, with the kinds %v", name, got, kinds)
 		}
 		if parameters := updated.Spec.Parameters; parameters != nil && !slices.Equal(parameters[0].Enum, append(kube.Workloads.Lower(), "widgets", "rollout")) {

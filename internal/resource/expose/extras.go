@@ -59,10 +59,9 @@ func WithoutAdditions(existing, planned *v1alpha1.McpResource) (limited *v1alpha
 	if slices.Contains(additions, string(v1alpha1.ExtraRBAC)) {
 		*wants.kinds = slices.DeleteFunc(*wants.kinds, func(kind string) bool { return slices.Contains(kube.RBAC.Lower(), kind) })
 	}
-	kinds := customKindsOf(&limited.Spec)
-	for _, missing := range missingKinds(existing, planned) {
+	for _, missing := range wants.missingKinds(has) {
 		additions = append(additions, nameOf(missing))
-		*kinds = slices.DeleteFunc(*kinds, func(kind v1alpha1.CustomKind) bool { return kind == missing })
+		*wants.custom = slices.DeleteFunc(*wants.custom, func(kind v1alpha1.CustomKind) bool { return kind == missing })
 	}
 	return limited, additions
 }

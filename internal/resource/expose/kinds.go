@@ -19,7 +19,7 @@ func AddKinds(resources []*v1alpha1.McpResource, kinds []v1alpha1.CustomKind) {
 
 // addKinds never removes a kind, since someone may have added it by hand.
 func addKinds(spec *v1alpha1.McpResourceSpec, kinds []v1alpha1.CustomKind) {
-	have := customKindsOf(spec)
+	have := scopeOf(spec).custom
 	for _, kind := range kinds {
 		if i := slices.IndexFunc(*have, func(other v1alpha1.CustomKind) bool { return nameOf(other) == nameOf(kind) }); i >= 0 {
 			(*have)[i].APIVersion = kind.APIVersion
@@ -38,23 +38,6 @@ func addKinds(spec *v1alpha1.McpResourceSpec, kinds []v1alpha1.CustomKind) {
 	}
 }
 
-// customKindsOf points at a source's field kinds, or at an empty list of its own if it has none.
-func customKindsOf(spec *v1alpha1.McpResourceSpec) *[]v1alpha1.CustomKind {
-	switch source := spec.Source; {
-	case source.Problems != nil:
-		return &source.Problems.Kinds
-	case source.Symptoms != nil:
-		return &source.Symptoms.Kinds
-	case source.Workload != nil:
-		return &source.Workload.Kinds
-	case source.Changes != nil:
-		return &source.Changes.Kinds
-	case source.PodLogs != nil && source.PodLogs.Workload != nil:
-		return &source.PodLogs.Workload.Kinds
-	}
-	return new([]v1alpha1.CustomKind)
-}
-
 // workloadKind returns how a kind stands in a URI if it follows the others, and whether it may control pods.
 func workloadKind(others []v1alpha1.CustomKind, kind v1alpha1.CustomKind) (name string, isWorkload bool) {
 	parsed, _ := kube.CustomKinds("", append(slices.Clip(others), kind)) // The operator reports a kind that it refuses.
@@ -68,10 +51,10 @@ func nameOf(kind v1alpha1.CustomKind) string {
 	return kind.Resource + "." + group
 }
 
-// missingKinds returns the custom kinds of planned that existing lacks, or has in another version.
-func missingKinds(existing, planned *v1alpha1.McpResource) []v1alpha1.CustomKind {
-	return slices.DeleteFunc(slices.Clone(*customKindsOf(&planned.Spec)), func(kind v1alpha1.CustomKind) bool {
-		return slices.ContainsFunc(*customKindsOf(&existing.Spec), func(have v1alpha1.CustomKind) bool {
+// missingKinds returns the custom kinds of s that other lacks, or has in another version.
+func (s scope) missingKinds(other scope) []v1alpha1.CustomKind {
+	return slices.DeleteFunc(slices.Clone(*s.custom), func(kind v1alpha1.CustomKind) bool {
+		return slices.ContainsFunc(*other.custom, func(have v1alpha1.CustomKind) bool {
 			return have.APIVersion == kind.APIVersion && have.Resource == kind.Resource
 		})
 	})

@@ -36,7 +36,7 @@ func Update(existing, planned *v1alpha1.McpResource) (*v1alpha1.McpResource, Com
 	}
 	updated := existing.DeepCopy()
 	has, wants := scopeOf(&updated.Spec), scopeOf(&planned.Spec)
-	comparison, missing := Widened, missingKinds(existing, planned)
+	comparison, missing := Widened, wants.missingKinds(has)
 	switch {
 	case len(missing) > 0:
 	case wants.within(has) && has.within(wants):
@@ -99,25 +99,26 @@ type scope struct {
 	omit     *[]v1alpha1.Part
 	include  *[]v1alpha1.Extra
 	kinds    *[]string
+	custom   *[]v1alpha1.CustomKind
 	queries  *v1alpha1.QueriesMode
 }
 
 func scopeOf(spec *v1alpha1.McpResourceSpec) scope {
 	s := scope{
 		selector: new(*metav1.LabelSelector), omit: new([]v1alpha1.Part), include: new([]v1alpha1.Extra),
-		kinds: new([]string), queries: new(v1alpha1.QueriesMode),
+		kinds: new([]string), custom: new([]v1alpha1.CustomKind), queries: new(v1alpha1.QueriesMode),
 	}
 	switch source := spec.Source; {
 	case source.Problems != nil:
-		s.selector, s.omit, s.include = &source.Problems.Selector, &source.Problems.Omit, &source.Problems.Include
+		s.selector, s.omit, s.include, s.custom = &source.Problems.Selector, &source.Problems.Omit, &source.Problems.Include, &source.Problems.Kinds
 	case source.Symptoms != nil:
-		s.selector, s.omit, s.include = &source.Symptoms.Selector, &source.Symptoms.Omit, &source.Symptoms.Include
+		s.selector, s.omit, s.include, s.custom = &source.Symptoms.Selector, &source.Symptoms.Omit, &source.Symptoms.Include, &source.Symptoms.Kinds
 	case source.Workload != nil:
-		s.selector, s.omit, s.include = &source.Workload.Selector, &source.Workload.Omit, &source.Workload.Include
+		s.selector, s.omit, s.include, s.custom = &source.Workload.Selector, &source.Workload.Omit, &source.Workload.Include, &source.Workload.Kinds
 	case source.Changes != nil:
-		s.selector, s.omit, s.include = &source.Changes.Selector, &source.Changes.Omit, &source.Changes.Include
+		s.selector, s.omit, s.include, s.custom = &source.Changes.Selector, &source.Changes.Omit, &source.Changes.Include, &source.Changes.Kinds
 	case source.PodLogs != nil && source.PodLogs.Workload.Name == anyName:
-		s.selector = &source.PodLogs.Workload.Selector
+		s.selector, s.custom = &source.PodLogs.Workload.Selector, &source.PodLogs.Workload.Kinds
 	case source.ConfigMap != nil && source.ConfigMap.Name == anyName:
 		s.selector = &source.ConfigMap.Selector
 	case source.Secret != nil && source.Secret.Name == anyName:

@@ -2,12 +2,11 @@ package expose
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/kube"
 )
 
@@ -50,69 +49,15 @@ func Workload(kind kube.Kind, namespace, name string, pod *corev1.PodSpec, witho
 	}))
 
 	// These are never unwanted, since they may have been written for another workload too.
-	configMaps, secrets := UsedBy(pod)
 	if without.keeps(v1alpha1.PartConfigMaps) {
-		for _, name := range configMaps {
+		for _, name := range diagnose.UsedBy(pod, kube.ConfigMap) {
 			plan.add(true, ConfigMap(namespace, name))
 		}
 	}
 	if without.keeps(v1alpha1.PartSecrets) {
-		for _, name := range secrets {
+		for _, name := range diagnose.UsedBy(pod, kube.Secret) {
 			plan.add(true, Secret(namespace, name))
 		}
 	}
 	return plan
-}
-
-type references struct{ configMaps, secrets sets.Set[string] }
-
-// UsedBy returns the sorted names of the ConfigMaps and Secrets that a pod refers to.
-func UsedBy(pod *corev1.PodSpec) (configMaps, secrets []string) {
-	used := references{configMaps: sets.New[string](), secrets: sets.New[string]()}
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		used.addEnvironment(&container)
-	}
-	for _, volume := range pod.Volumes {
-		used.addVolume(&volume)
-	}
-	for _, secret := range pod.ImagePullSecrets {
-		used.secrets.Insert(secret.Name)
-	}
-	return sets.List(used.configMaps.Delete("")), sets.List(used.secrets.Delete(""))
-}
-
-func (r references) addEnvironment(container *corev1.Container) {
-	for _, from := range container.EnvFrom {
-		if from.ConfigMapRef != nil {
-			r.configMaps.Insert(from.ConfigMapRef.Name)
-		}
-		if from.SecretRef != nil {
-			r.secrets.Insert(from.SecretRef.Name)
-		}
-	}
-	for _, variable := range container.Env {
-		if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil {
-			r.configMaps.Insert(from.ConfigMapKeyRef.Name)
-		} else if from != nil && from.SecretKeyRef != nil {
-			r.secrets.Insert(from.SecretKeyRef.Name)
-		}
-	}
-}
-
-func (r references) addVolume(volume *corev1.Volume) {
-	switch {
-	case volume.ConfigMap != nil:
-		r.configMaps.Insert(volume.ConfigMap.Name)
-	case volume.Secret != nil:
-		r.secrets.Insert(volume.Secret.SecretName)
-	case volume.Projected != nil:
-		for _, source := range volume.Projected.Sources {
-			if source.ConfigMap != nil {
-				r.configMaps.Insert(source.ConfigMap.Name)
-			}
-			if source.Secret != nil {
-				r.secrets.Insert(source.Secret.Name)
-			}
-		}
-	}
 }

@@ -139,16 +139,14 @@ func (s *configMaps) one(object kubewatch.Meta, data values, key string) (source
 // is, since patterns would not find their lines once those are escaped. The central pass over the
 // result then catches keys such as "password".
 func (s *configMaps) whole(ctx context.Context, data values, quoted metav1.Object) (source.Content, error) {
-	spec := s.spec
-	redaction, err := spec.Secrets.Redactor(ctx, spec.Redactor, quoted)
+	redaction, err := s.spec.Secrets.Redactor(ctx, s.spec.Redactor, quoted)
 	if err != nil {
 		return source.Content{}, err
 	}
-	spec.Redactor = redaction.Redactor
 	content := source.Content{MIMEType: source.JSON}
 	object := make(map[string]string, len(data))
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		value, err := spec.RedactedContext(ctx, source.Content{Data: data[key], MIMEType: source.TypeOf(key, data[key])})
+		value, err := source.Redact(ctx, redaction.Redactor, source.Content{Data: data[key], MIMEType: source.TypeOf(key, data[key])})
 		if err != nil {
 			return source.Content{}, failure.Errorf(failure.Explain(err).Reason, "key %q: %v", key, err)
 		}

@@ -121,16 +121,16 @@ func (e *entry) line(ofLine, ofMessage *redact.Redactor) (line string, redaction
 	if e.count > 1 {
 		line += fmt.Sprintf(" (x%d since %s)", e.count, report.Time(e.first))
 	}
-	message, inMessage, joined := withheld, 1, 0
+	message, inMessage, inSingle := withheld, 1, 0
 	if ofMessage != nil {
 		// Some patterns need the message's own lines, and others may match only once those are joined.
 		message, inMessage = ofMessage.Text(terminalEscape.ReplaceAllString(e.message, ""))
 		if single := oneLine(message); single != message {
-			message, joined = ofMessage.Text(single)
+			message, inSingle = ofMessage.Text(single)
 		}
 	}
 	line, inLine := ofLine.Text(oneLine(line + ": " + message))
-	return line + "\n", inMessage + joined + inLine
+	return line + "\n", inMessage + inSingle + inLine
 }
 
 func oneLine(text string) string {

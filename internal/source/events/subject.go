@@ -47,16 +47,16 @@ func newSubject(ctx context.Context, cluster *kubewatch.Cluster, spec source.Spe
 	if s.name, err = spec.Field("events.regarding.name", regarding.Name); err != nil {
 		return nil, err
 	}
-	kind, isWorkload := membership.KindOf(s.kind)
+	kind, isWorkload := membership.Selecting.Find(s.kind)
 	if !isWorkload {
 		return s, nil
 	}
-	s.kind = kind
-	if s.workloads, err = membership.Choose(ctx, cluster, spec, "events.regarding", kind, regarding.Name); err != nil {
+	s.kind = kind.Name
+	if s.workloads, err = membership.Open(ctx, cluster, spec, "events.regarding", kind, regarding.Name, nil); err != nil {
 		return nil, err
 	}
 	s.pods = kubewatch.Open(ctx, cluster, podMetadata, spec.Namespace)
-	if kind == deployment {
+	if s.kind == deployment {
 		s.replicaSets = kubewatch.Open(ctx, cluster, membership.ReplicaSets, spec.Namespace)
 	}
 	return s, nil

@@ -160,23 +160,21 @@ func (s *endpoint) get(ctx context.Context, target string, header http.Header) (
 // present removes the request's credentials from a reply, which the central pass does not know. It
 // redacts before it picks fields, since one that is dropped may be what marks another as a credential.
 func (s *endpoint) present(ctx context.Context, content source.Content, secrets []string) (source.Content, error) {
-	spec := s.spec
-	spec.Redactor = spec.Redactor.WithValues(secrets...)
 	for _, secret := range secrets {
 		// The media type is served too, in lower case.
 		if len(secret) >= redact.MinValueLength && strings.Contains(content.MIMEType, strings.ToLower(secret)) {
 			content.MIMEType = ""
 		}
 	}
-	content.MIMEType = cmp.Or(spec.MimeType, content.MIMEType, source.TypeOf(content.Name, content.Data))
+	content.MIMEType = cmp.Or(s.spec.MimeType, content.MIMEType, source.TypeOf(content.Name, content.Data))
 	if len(secrets) == 0 && s.fields == nil {
 		return content, nil
 	}
-	content, err := spec.RedactedContext(ctx, content)
-	if content.Redacted = false; err != nil || s.fields == nil {
+	content, err := source.Redact(ctx, s.spec.Redactor.WithValues(secrets...), content)
+	if err != nil || s.fields == nil {
 		return content, err
 	}
-	if content.Data, err = s.fields.JSON(ctx, content.Data, spec.Limit); err != nil {
+	if content.Data, err = s.fields.JSON(ctx, content.Data, s.spec.Limit); err != nil {
 		return source.Content{}, s.explain(ctx, err)
 	}
 	content.MIMEType = source.JSON

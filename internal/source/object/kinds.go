@@ -43,7 +43,7 @@ func (b builder) byKind(ctx context.Context) (source.Source, error) {
 		return b.openKind(ctx, field.Fixed())
 	}
 	s := &kinds{variable: field.Variables()[0]}
-	for _, value := range kindValues(b.spec.Parameters, s.variable, b.servable()) {
+	for _, value := range kindValues(b.spec.Enum(s.variable), b.servable()) {
 		objects, err := b.openKind(ctx, value)
 		if err != nil {
 			return nil, err
@@ -54,14 +54,13 @@ func (b builder) byKind(ctx context.Context) (source.Source, error) {
 	return s, nil
 }
 
-// kindValues returns one value for each kind that a variable allows, in lower case if that is allowed.
-func kindValues(parameters []v1alpha1.Parameter, variable string, all kube.Kinds) []string {
-	at := slices.IndexFunc(parameters, func(p v1alpha1.Parameter) bool { return p.Name == variable })
-	if at < 0 || len(parameters[at].Enum) == 0 {
+// kindValues returns one value for each kind that an enum allows, in lower case if that is allowed.
+func kindValues(enum []string, all kube.Kinds) []string {
+	if len(enum) == 0 {
 		return all.Lower()
 	}
 	byKind := map[string]string{}
-	for _, value := range parameters[at].Enum {
+	for _, value := range enum {
 		lower := strings.ToLower(value)
 		byKind[lower] = max(byKind[lower], value) // Lower case sorts last.
 	}

@@ -62,7 +62,7 @@ func TestRolesAreServedOnlyIfIncluded(t *testing.T) {
 	kindtest.Await(t, ns.Source(kind, included), role, "kind: Role\n")
 }
 
-func TestOnlyTheFormWithKindDoesWithoutTheRightToGet(t *testing.T) {
+func TestOnlyTheFormWithKindDoesWithoutThePermissionToGet(t *testing.T) {
 	ns := kindtest.NewNamespace(t, quota)
 	ns.WatchWith("{apiGroups: [''], resources: [resourcequotas], verbs: [list, watch]}")
 	s := ns.Source(kind, anyKind("resourcequota, service"))

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -91,11 +90,7 @@ func (s *objects) List(ctx context.Context) ([]source.Params, error) {
 	if s.spec.Source.Object.Name == "" {
 		return source.Single(), nil
 	}
-	list := make([]source.Params, len(instances))
-	for i, instance := range instances {
-		list[i] = instance.Params
-	}
-	return list, nil
+	return choice.Params(instances), nil
 }
 
 func (s *objects) Watch(ctx context.Context, scope source.Scope, changed func()) {
@@ -140,33 +135,28 @@ func (s *objects) readAll(ctx context.Context) (source.Content, error) {
 	if err != nil {
 		return source.Content{}, err
 	}
-	var newest kubewatch.Meta
+	items, newest := make([]source.Content, len(instances)), newestOf(instances)
+	var size atomic.Int64
+	if err := recovery.Each(ctx, len(items), parallelFetches, func(ctx context.Context, i int) (err error) {
+		if items[i], err = s.item(ctx, instances[i].Object, newest); err == nil && size.Add(int64(len(items[i].Data))) > int64(s.spec.Limit) {
+			err = failure.Errorf(failure.ReasonTooLarge,
+				"the %d objects are together over the maxSize of %d bytes; narrow the selector, set fields or raise maxSize", len(items), s.spec.Limit)
+		}
+		return err
+	}); err != nil {
+		return source.Content{}, s.cluster.Explain(err, s.resource.GroupResource(), s.spec.Namespace)
+	}
+	return renderList(items), nil
+}
+
+// newestOf returns the object that changed last, or nil.
+func newestOf(instances []choice.Instance[kubewatch.Meta]) (newest kubewatch.Meta) {
 	for _, instance := range instances {
 		if newest == nil || kubewatch.IsNewer(instance.Object, newest) {
 			newest = instance.Object
 		}
 	}
-	items := make([]source.Content, len(instances))
-	var size atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelFetches)
-	for i, instance := range instances {
-		group.Go(func() error {
-			err := recovery.Call(ctx, func() (err error) {
-				items[i], err = s.item(ctx, instance.Object, newest)
-				return err
-			})
-			if err == nil && size.Add(int64(len(items[i].Data))) > int64(s.spec.Limit) {
-				err = failure.Errorf(failure.ReasonTooLarge,
-					"the %d objects are together over the maxSize of %d bytes; narrow the selector, set fields or raise maxSize", len(items), s.spec.Limit)
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return source.Content{}, s.cluster.Explain(err, s.resource.GroupResource(), s.spec.Namespace)
-	}
-	return renderList(items), nil
+	return newest
 }
 
 // item renders an object as an entry of a list, once per version. One that has just been deleted is

@@ -64,7 +64,7 @@ spec:
       livenessProbe: {httpGet: {httpHeaders: [{name: X-Api-Key, value: canary-4}, {name: Accept, value: text/plain}]}}`)
 	hide(pod, spec.Redactor, false)
 	content, _ := render(t.Context(), spec, nil, nil, pod)
-	if content, err = spec.RedactedContext(t.Context(), content); err != nil {
+	if content, err = source.Redact(t.Context(), spec.Redactor, content); err != nil {
 		t.Fatal(err)
 	}
 	decode(t, content.Data)

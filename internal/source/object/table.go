@@ -62,12 +62,10 @@ func (s *objects) QueryAll(ctx context.Context, serves source.Serves, query sour
 	if err != nil && (!s.choice.IsFixed() || !failure.IsMissing(err)) {
 		return source.Answer{}, err
 	}
+	t.newest = newestOf(instances)
 	for _, instance := range instances {
 		if serves(instance.Params) {
 			t.wanted[instance.Object.UID] = instance.Object
-		}
-		if t.newest == nil || kubewatch.IsNewer(instance.Object, t.newest) {
-			t.newest = instance.Object
 		}
 	}
 	if err := t.fill(ctx); err != nil {
@@ -123,14 +121,8 @@ func (t *tabulator) openPage(ctx context.Context, next string) (io.ReadCloser, e
 	namespace := t.newest.Namespace
 	request := t.cluster.Clientset.Discovery().RESTClient().Get().AbsPath(prefix).NamespaceIfScoped(namespace, namespace != "").Resource(t.resource.Resource).
 		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").
-		Param("includeObject", string(metav1.IncludeObject)).Param("limit", tablePage).Param("continue", next)
-	if ref := t.spec.Source.Object.Selector; ref != nil {
-		selector, err := metav1.LabelSelectorAsSelector(ref)
-		if err != nil {
-			return nil, err
-		}
-		request.Param("labelSelector", selector.String())
-	}
+		Param("includeObject", string(metav1.IncludeObject)).Param("limit", tablePage).Param("continue", next).
+		Param("labelSelector", t.choice.Selector().String())
 	if t.choice.IsFixed() {
 		request.Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", t.newest.Name).String())
 	}

@@ -77,8 +77,8 @@ func (c *podChoice) served(ctx context.Context, params source.Params) (selection
 			streams, failing := defaultStreams(pod)
 			chosen.streams, chosen.failing = append(chosen.streams, streams...), append(chosen.failing, failing...)
 		}
-	} else if chosen.streams = namedStreams(pods, c.container.Expand(params)); len(chosen.streams) == 0 {
-		return selection{}, noContainer(pods[0], c.container.Expand(params))
+	} else if chosen.streams, err = c.containers(pods, params); err != nil {
+		return selection{}, err
 	}
 	for i := range chosen.streams {
 		chosen.streams[i].previous = c.ref.Previous
@@ -87,14 +87,20 @@ func (c *podChoice) served(ctx context.Context, params source.Params) (selection
 	return chosen, nil
 }
 
-func namedStreams(pods []*corev1.Pod, container string) []stream {
-	var streams []stream
+// containers returns all that the source allows of some pods, including the init containers that have finished.
+func (c *podChoice) containers(pods []*corev1.Pod, params source.Params) (streams []stream, _ error) {
+	wanted := c.container.Expand(params)
 	for _, pod := range pods {
-		if slices.Contains(containerNames(pod), container) {
-			streams = append(streams, newStream(pod, container))
+		for _, name := range containerNames(pod) {
+			if c.ref.Container == "" || name == wanted {
+				streams = append(streams, newStream(pod, name))
+			}
 		}
 	}
-	return streams
+	if len(streams) == 0 && len(pods) > 0 {
+		return nil, noContainer(pods[0], wanted)
+	}
+	return streams, nil
 }
 
 // named returns the pods that params name, and their workload if the source has one. Only a workload

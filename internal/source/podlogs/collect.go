@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -50,9 +49,11 @@ type reader struct {
 func (r reader) collect(ctx context.Context, streams []stream, e extent) ([]window, error) {
 	windows := make([]window, len(streams))
 	// All at once, so that no kubelet waits behind one that hangs.
-	err := all(ctx, len(streams), func(i int) { windows[i] = r.fetch(ctx, streams[i], e) })
-	if err != nil || len(streams) == 0 {
-		return nil, err
+	if err := recovery.Each(ctx, len(streams), len(streams), func(ctx context.Context, i int) error {
+		windows[i] = r.fetch(ctx, streams[i], e)
+		return nil
+	}); err != nil {
+		return nil, failure.Explain(err)
 	}
 	for _, w := range windows {
 		if isForbidden(w.err) {
@@ -105,19 +106,6 @@ func firstFailure(errs []error) error {
 	return errs[0]
 }
 
-// all runs work for 0 to n-1, each on a goroutine that ends before it returns.
-func all(ctx context.Context, n int, work func(i int)) error {
-	finished := make([]bool, n)
-	var workers sync.WaitGroup
-	for i := range n {
-		workers.Go(func() { finished[i] = recovery.Run(ctx, func() { work(i) }) })
-	}
-	if workers.Wait(); slices.Contains(finished, false) {
-		return failure.Explain(recovery.ErrPanicked)
-	}
-	return nil
-}
-
 // confirm returns the whole pods of the windows by name, as the API server has them now. Logs are
 // fetched by name, and the watch may lag. A pod that the watch showed before the fetch, and that is
 // still there after it, is the one that wrote them. The windows of any other are emptied.
@@ -130,20 +118,21 @@ func (r reader) confirm(ctx context.Context, windows []window) (map[string]*core
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.timing.fetch)
 	defer cancel()
-	current, errs := make([]*corev1.Pod, len(pods)), make([]error, len(pods))
-	if err := all(ctx, len(pods), func(i int) {
-		current[i], errs[i] = r.cluster.Clientset.CoreV1().Pods(pods[i].Namespace).Get(ctx, pods[i].Name, metav1.GetOptions{})
+	current := make([]*corev1.Pod, len(pods))
+	if err := recovery.Each(ctx, len(pods), len(pods), func(ctx context.Context, i int) (err error) {
+		if current[i], err = r.cluster.Clientset.CoreV1().Pods(pods[i].Namespace).Get(ctx, pods[i].Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			current[i], err = nil, nil
+		}
+		return err
 	}); err != nil {
-		return nil, err
+		return nil, r.cluster.Explain(err, corev1.Resource("pods"), pods[0].Namespace)
 	}
 	confirmed := map[string]*corev1.Pod{}
 	for at, w := range windows {
 		switch i := slices.Index(pods, w.stream.pod); {
 		case i < 0:
-		case apierrors.IsNotFound(errs[i]):
+		case current[i] == nil:
 			windows[at] = window{stream: w.stream, absent: gone}
-		case errs[i] != nil:
-			return nil, r.cluster.Explain(errs[i], corev1.Resource("pods"), pods[i].Namespace)
 		case current[i].UID != pods[i].UID:
 			windows[at] = window{stream: w.stream, err: failure.Errorf(v1alpha1.ReasonSourceUnavailable, "pod %s has just been replaced; try again", pods[i].Name)}
 		default:

@@ -94,9 +94,7 @@ func (l *Logs) fetchTail(ctx context.Context, s stream, tail int, e extent) (win
 	defer stalled.Stop()
 	// Neither since nor limitBytes is the kubelet's to apply: the one would take away redaction's
 	// context, and the other keeps the oldest bytes.
-	body, err := l.cluster.Clientset.CoreV1().Pods(s.pod.Namespace).GetLogs(s.pod.Name, &corev1.PodLogOptions{
-		Container: s.container, Previous: s.previous, Timestamps: true, TailLines: new(int64(tail)),
-	}).Stream(ctx)
+	body, err := s.open(ctx, l.cluster.Clientset, corev1.PodLogOptions{TailLines: new(int64(tail))})
 	if err != nil {
 		return window{}, err
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -48,14 +50,10 @@ type listener struct {
 	following map[followKey]bool // guarded by follows.mu
 }
 
-func newFollows(client kubernetes.Interface, t timing) *follows {
-	return &follows{client: client, timing: t, open: map[followKey]*follow{}}
-}
-
 // set makes l follow those of streams that are live, and no others.
 func (f *follows) set(ctx context.Context, l *listener, streams []stream) {
 	f.mu.Lock()
-	wanted, joined := map[followKey]bool{}, false
+	wanted, shared := map[followKey]bool{}, false
 	for _, s := range streams {
 		if !s.live() {
 			continue
@@ -68,7 +66,7 @@ func (f *follows) set(ctx context.Context, l *listener, streams []stream) {
 			f.open[key] = &follow{stop: stop, listeners: map[*listener]struct{}{}}
 			go recovery.Run(ctx, func() { f.run(ctx, s, key) })
 		} else if !l.following[key] {
-			joined = true
+			shared = true
 		}
 		f.open[key].listeners[l] = struct{}{}
 	}
@@ -83,7 +81,7 @@ func (f *follows) set(ctx context.Context, l *listener, streams []stream) {
 	l.following = wanted
 	f.mu.Unlock()
 	// A line may have passed on a running follow since the subscriber's first read.
-	if joined {
+	if shared {
 		l.changed()
 	}
 }
@@ -92,9 +90,7 @@ func (f *follows) tell(key followKey) {
 	var listeners []*listener
 	f.mu.Lock()
 	if open := f.open[key]; open != nil {
-		for l := range open.listeners {
-			listeners = append(listeners, l)
-		}
+		listeners = slices.Collect(maps.Keys(open.listeners))
 	}
 	f.mu.Unlock()
 	for _, l := range listeners {
@@ -131,7 +127,7 @@ func (f *follows) followOnce(ctx context.Context, s stream, changed func()) {
 	go func() {
 		defer close(ended)
 		// However it ends, it is opened again.
-		_ = recovery.Call(ctx, func() error { return f.copyTail(ctx, s, seen, &corev1.PodLogOptions{Follow: true}) })
+		_ = recovery.Call(ctx, func() error { return f.copyTail(ctx, s, seen, corev1.PodLogOptions{Follow: true}) })
 	}()
 	defer func() { cancel(); <-ended }()
 
@@ -157,13 +153,13 @@ func (f *follows) isNewest(ctx context.Context, s stream, seen *newestLine) bool
 	ctx, cancel := context.WithTimeout(ctx, f.timing.stall)
 	defer cancel()
 	before, newest := seen.mark(), &newestLine{written: func() {}}
-	err := f.copyTail(ctx, s, newest, &corev1.PodLogOptions{LimitBytes: new(int64(markLength))})
+	err := f.copyTail(ctx, s, newest, corev1.PodLogOptions{LimitBytes: new(int64(markLength))})
 	return seen.mark() != before || err == nil && newest.mark() == before
 }
 
-func (f *follows) copyTail(ctx context.Context, s stream, to io.Writer, options *corev1.PodLogOptions) error {
-	options.Container, options.Timestamps, options.TailLines = s.container, true, new(int64(1))
-	body, err := f.client.CoreV1().Pods(s.pod.Namespace).GetLogs(s.pod.Name, options).Stream(ctx)
+func (f *follows) copyTail(ctx context.Context, s stream, to io.Writer, options corev1.PodLogOptions) error {
+	options.TailLines = new(int64(1))
+	body, err := s.open(ctx, f.client, options)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,13 @@ type note struct {
 	more int
 }
 
+func (n note) text() string {
+	if n.more > 0 {
+		return n.Detail + "; the same for " + report.Count(n.more, "more log")
+	}
+	return n.Detail
+}
+
 // add adds a gap in the logs as a whole, unless it is there already.
 func (n *notes) add(reason report.GapReason, format string, args ...any) {
 	if next := (note{Gap: report.Gap{Reason: reason, What: "logs", Detail: fmt.Sprintf(format, args...)}}); !slices.Contains(n.list, next) {
@@ -164,10 +171,7 @@ func (n *notes) text(heading string, room int) (text string, written []string) {
 		out.WriteString(source.NotePrefix + heading + "]\n")
 	}
 	for i, note := range n.list {
-		if note.more > 0 {
-			note.Detail += "; the same for " + report.Count(note.more, "more log")
-		}
-		line := source.NotePrefix + note.Detail + "]\n"
+		line := source.NotePrefix + note.text() + "]\n"
 		if out.Len() > 0 && out.Len()+len(line) > room {
 			n.truncated = true
 			return out.String() + source.NotePrefix + report.Count(len(n.list)-i, "more note") + " left out]\n", written

@@ -6,7 +6,6 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
@@ -27,15 +26,11 @@ func (r *logPermission) check(ctx context.Context, cluster *kubewatch.Cluster, n
 	if r.held.Load() {
 		return nil
 	}
-	review, err := cluster.Clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "get", Resource: "pods", Subresource: "log", Namespace: namespace, Name: pod,
-		}},
-	}, metav1.CreateOptions{})
+	allowed, err := kubewatch.May(ctx, cluster.Clientset, authorizationv1.ResourceAttributes{Verb: "get", Resource: "pods", Subresource: "log", Namespace: namespace, Name: pod})
 	if err != nil {
 		return cluster.Explain(err, podsLog, namespace)
 	}
-	if !review.Status.Allowed {
+	if !allowed {
 		return cluster.Forbidden(podsLog, namespace)
 	}
 	r.held.Store(true)

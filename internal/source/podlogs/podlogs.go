@@ -44,7 +44,7 @@ func New(cluster *kubewatch.Cluster) *Logs {
 }
 
 func newLogs(cluster *kubewatch.Cluster, t timing) *Logs {
-	return &Logs{timing: t, cluster: cluster, follows: newFollows(cluster.Clientset, t)}
+	return &Logs{timing: t, cluster: cluster, follows: &follows{client: cluster.Clientset, timing: t, open: map[followKey]*follow{}}}
 }
 
 // Kind returns the podLogs kind of source.

@@ -107,18 +107,17 @@ func (p *podLogs) queryKubelets(ctx context.Context, params source.Params, query
 	if err != nil {
 		return err
 	}
-	chosen := selection{pods: pods, workload: workload}
-	s.notes.earlierPods(chosen, s.filter.oldest)
-	if len(pods) == 0 {
-		s.notes.selection(chosen)
-		return nil
-	}
 	streams, err := p.queryable(pods, params, query)
 	if err != nil {
 		return err
 	}
 	streams = p.runs(streams, query)
-	chosen.total, chosen.streams = len(streams), mostUrgent(streams, maxStreams)
+	return p.scan(ctx, selection{pods: pods, workload: workload, total: len(streams), streams: mostUrgent(streams, maxStreams)}, s)
+}
+
+// scan surveys the chosen logs, and notes the earlier ones that are gone.
+func (p *podLogs) scan(ctx context.Context, chosen selection, s *survey) error {
+	s.notes.earlierPods(chosen, s.filter.oldest)
 	for _, stream := range chosen.streams {
 		s.notes.earlierRuns(stream, s.filter.oldest)
 	}
@@ -136,20 +135,11 @@ func (p *podLogs) runs(streams []stream, query source.Query) []stream {
 	return streams
 }
 
-// queryable returns the containers that the source allows and the query asks for, including the init
-// containers that have finished.
+// queryable returns the containers that the source allows and the query asks for.
 func (p *podLogs) queryable(pods []*corev1.Pod, params source.Params, query source.Query) ([]stream, error) {
-	var streams []stream
-	if p.ref.Container != "" {
-		if streams = namedStreams(pods, p.pods.container.Expand(params)); len(streams) == 0 {
-			return nil, noContainer(pods[0], p.pods.container.Expand(params))
-		}
-		return narrow(streams, query)
-	}
-	for _, pod := range pods {
-		for _, name := range containerNames(pod) {
-			streams = append(streams, newStream(pod, name))
-		}
+	streams, err := p.pods.containers(pods, params)
+	if err != nil {
+		return nil, err
 	}
 	return narrow(streams, query)
 }

@@ -56,9 +56,7 @@ func (p *podLogs) QueryAll(ctx context.Context, serves source.Serves, query sour
 	}
 	answer := source.Answer{Logs: &logs}
 	for _, note := range s.notes.list {
-		if note.What = "logs"; note.more > 0 {
-			note.Detail += "; the same for " + report.Count(note.more, "more log")
-		}
+		note.What, note.Detail = "logs", note.text()
 		if note.key == "partial" && len(members) > 1 {
 			note.Detail += "; a query of one workload reads further back"
 		}
@@ -92,10 +90,8 @@ func (p *podLogs) members(ctx context.Context, serves source.Serves, query sourc
 			}
 			m.query.Pod = pods[at].Name
 		}
-		if len(pods) > 0 {
-			// The error is that this workload lacks the query's pod or container.
-			m.streams, _ = p.queryable(pods, params, m.query)
-		}
+		// The error is that this workload lacks the query's pod or container.
+		m.streams, _ = p.queryable(pods, params, m.query)
 		if len(m.streams) > 0 || workload != nil && query.Pod+query.Container == "" {
 			members = append(members, m)
 		}
@@ -129,11 +125,7 @@ func (p *podLogs) scanAll(ctx context.Context, members []member, query source.Qu
 		chosen.streams = append(chosen.streams, mostUrgent(streams, len(streams))...)
 	}
 	chosen.total, chosen.streams = len(chosen.streams), chosen.streams[:min(len(chosen.streams), allStreams)]
-	s.notes.earlierPods(chosen, s.filter.oldest)
-	for _, st := range chosen.streams {
-		s.notes.earlierRuns(st, s.filter.oldest)
-	}
-	return s.scan(ctx, p.reader(), chosen, queryBytes)
+	return p.scan(ctx, chosen, s)
 }
 
 // readAll surveys the lines that reads of the URIs serve, one after another.

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
@@ -74,21 +73,19 @@ func (l *Logs) Sample(ctx context.Context, request SampleRequest, visit func(Sam
 	s.miss(total-count, "over the limit of one read; a selector narrows it")
 	ctx, cancel := context.WithTimeout(ctx, request.Timeout)
 	defer cancel()
-	var group errgroup.Group
-	group.SetLimit(parallelWorkloads)
-	for _, i := range byUrgency(chosen) {
-		group.Go(func() error {
-			switch err := recovery.Call(ctx, func() error { return s.read(ctx, i, chosen[i], visit) }); {
-			case err == nil:
-			case ctx.Err() != nil:
-				s.miss(len(chosen[i]), outOfTime)
-			default:
-				s.miss(len(chosen[i]), failure.Explain(err).Message)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait() // Each failure is counted.
+	order := byUrgency(chosen)
+	// Each failure is counted, and so is each workload whose turn comes too late.
+	_ = recovery.Each(context.WithoutCancel(ctx), len(order), parallelWorkloads, func(_ context.Context, turn int) error {
+		i := order[turn]
+		switch err := recovery.Call(ctx, func() error { return s.read(ctx, i, chosen[i], visit) }); {
+		case err == nil:
+		case ctx.Err() != nil:
+			s.miss(len(chosen[i]), outOfTime)
+		default:
+			s.miss(len(chosen[i]), failure.Explain(err).Message)
+		}
+		return nil
+	})
 	var gaps []report.Gap
 	for why, n := range s.missed {
 		gaps = append(gaps, report.Gap{Reason: report.Incomplete, What: "the logs of " + report.Count(n, "container") + " were not read", Detail: why})
@@ -128,10 +125,7 @@ func byUrgency(workloads [][]stream) (order []int) {
 			order = append(order, i)
 		}
 	}
-	slices.SortStableFunc(order, func(i, j int) int {
-		a, b := workloads[i][0], workloads[j][0]
-		return cmp.Or(int(a.urgency()-b.urgency()), b.pod.CreationTimestamp.Compare(a.pod.CreationTimestamp.Time))
-	})
+	slices.SortStableFunc(order, func(i, j int) int { return compareUrgency(workloads[i][0], workloads[j][0]) })
 	return order
 }
 
@@ -158,13 +152,11 @@ func (s *sampler) miss(logs int, why string) {
 
 // read samples the logs of one workload.
 func (s *sampler) read(ctx context.Context, workload int, streams []stream, visit func(Sample)) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
 	const perStream = 3
 	windows := make([]window, perStream*len(streams))
-	if err := all(ctx, len(streams), func(i int) {
+	if err := recovery.Each(ctx, len(streams), len(streams), func(ctx context.Context, i int) error {
 		windows[perStream*i], windows[perStream*i+1], windows[perStream*i+2] = s.fetchSample(ctx, streams[i])
+		return nil
 	}); err != nil {
 		return err
 	}
@@ -238,9 +230,7 @@ func (s *sampler) fetchSample(ctx context.Context, from stream) (end, oldest, pr
 // fetchOldest returns the first lines that the kubelet has, or none. Unlike lines from some time on, it finds
 // these without reading the whole file.
 func (s *sampler) fetchOldest(ctx context.Context, from stream, bytes int) []line {
-	body, err := s.cluster.Clientset.CoreV1().Pods(from.pod.Namespace).GetLogs(from.pod.Name, &corev1.PodLogOptions{
-		Container: from.container, Timestamps: true, LimitBytes: new(int64(bytes)),
-	}).Stream(ctx)
+	body, err := from.open(ctx, s.cluster.Clientset, corev1.PodLogOptions{LimitBytes: new(int64(bytes))})
 	if err != nil {
 		return nil
 	}

@@ -2,11 +2,14 @@ package podlogs
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 )
 
 // stream is the log of one run of a container.
@@ -34,6 +37,12 @@ func newStream(pod *corev1.Pod, container string) stream {
 }
 
 func (s stream) String() string { return s.pod.Name + "/" + s.container }
+
+// open asks the kubelet for the log, with timestamps.
+func (s stream) open(ctx context.Context, client kubernetes.Interface, options corev1.PodLogOptions) (io.ReadCloser, error) {
+	options.Container, options.Previous, options.Timestamps = s.container, s.previous, true
+	return client.CoreV1().Pods(s.pod.Namespace).GetLogs(s.pod.Name, &options).Stream(ctx)
+}
 
 // label tells the stream from another run of its container too.
 func (s stream) label() string {
@@ -148,11 +157,14 @@ func (s stream) urgency() urgency {
 	return running
 }
 
-// mostUrgent sorts streams, the newer pod first among equals, and returns at most n of them.
+// compareUrgency puts the more urgent stream first, and of equals that of the newer pod.
+func compareUrgency(a, b stream) int {
+	return cmp.Or(int(a.urgency()-b.urgency()), b.pod.CreationTimestamp.Compare(a.pod.CreationTimestamp.Time))
+}
+
+// mostUrgent sorts streams, and returns at most n of them.
 func mostUrgent(streams []stream, n int) []stream {
-	slices.SortStableFunc(streams, func(a, b stream) int {
-		return cmp.Or(int(a.urgency()-b.urgency()), b.pod.CreationTimestamp.Compare(a.pod.CreationTimestamp.Time))
-	})
+	slices.SortStableFunc(streams, compareUrgency)
 	if len(streams) <= n {
 		return streams
 	}

@@ -68,11 +68,7 @@ func (s *secrets) Read(ctx context.Context, params source.Params) (source.Conten
 
 func (s *secrets) List(ctx context.Context) ([]source.Params, error) {
 	instances, err := s.choice.List(ctx)
-	list := make([]source.Params, len(instances))
-	for i, instance := range instances {
-		list[i] = instance.Params
-	}
-	return list, err
+	return choice.Params(instances), err
 }
 
 func (s *secrets) Watch(ctx context.Context, scope source.Scope, changed func()) {

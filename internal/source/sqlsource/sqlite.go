@@ -70,10 +70,7 @@ func (db *sqlite) find() (databaseFile, error) {
 		return databaseFile{}, err
 	}
 	defer file.Close()
-	found := databaseFile{info: info}
-	if found.path, err = granted.HostPath(ref.Path); err != nil {
-		return databaseFile{}, err
-	}
+	found := databaseFile{path: file.Name(), info: info}
 	const versionOffset, walVersion = 19, 2
 	var version [1]byte
 	if _, err := file.ReadAt(version[:], versionOffset); err == nil && version[0] == walVersion {

@@ -26,7 +26,7 @@ func (f *fixture) withoutWriting(read func()) {
 	read()
 }
 
-func TestSQLiteInWALModeNeedsNoRightToWrite(t *testing.T) {
+func TestSQLiteInWALModeNeedsNoPermissionToWrite(t *testing.T) {
 	f := onSQLite(t)
 	const count = "SELECT count(*) AS n FROM users"
 	writer := f.openSQLite()

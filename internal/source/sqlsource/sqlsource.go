@@ -100,25 +100,16 @@ func newQuery(spec source.Spec) (*query, error) {
 
 func (s *query) checkEnums() error {
 	for _, name := range s.text.Variables() {
-		if len(s.enum(name)) == 0 {
+		if len(s.spec.Enum(name)) == 0 {
 			return failure.Errorf(v1alpha1.ReasonInvalidParameter,
 				"spec.source.sql.query: $(%s) needs an enum in spec.parameters to stand there as an identifier; for a value, write $1 and put it in args", name)
 		}
 	}
 	for _, name := range s.format.Variables() {
-		for _, value := range s.enum(name) {
+		for _, value := range s.spec.Enum(name) {
 			if _, err := formatNamed(value); err != nil {
 				return failure.Errorf(v1alpha1.ReasonInvalidParameter, "spec.source.sql.format: the enum of %s holds %q, but %v", name, value, err)
 			}
-		}
-	}
-	return nil
-}
-
-func (s *query) enum(name string) []string {
-	for _, parameter := range s.spec.Parameters {
-		if parameter.Name == name {
-			return parameter.Enum
 		}
 	}
 	return nil
@@ -155,8 +146,8 @@ func (s *query) Read(ctx context.Context, params source.Params) (source.Content,
 func (s *query) statement(params source.Params) (statement, error) {
 	// The registry has checked this already, but here alone does a value become SQL.
 	for _, name := range s.text.Variables() {
-		if !slices.Contains(s.enum(name), params[name]) {
-			return statement{}, failure.Errorf(v1alpha1.ReasonInvalidParameter, "%s must be one of %s", name, strings.Join(s.enum(name), ", "))
+		if !slices.Contains(s.spec.Enum(name), params[name]) {
+			return statement{}, failure.Errorf(v1alpha1.ReasonInvalidParameter, "%s must be one of %s", name, strings.Join(s.spec.Enum(name), ", "))
 		}
 	}
 	stmt := statement{text: s.text.ExpandFunc(func(name, _ string) string {

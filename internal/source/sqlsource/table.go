@@ -92,7 +92,7 @@ func (t *table) redact(ctx context.Context, cells []cell) (total int) {
 		}
 		// A boolean such as has_password is no credential.
 		hidden := t.hidden[i] && c != cell{literalCell, "true"} && c != cell{literalCell, "false"}
-		redacted, err := source.Spec{Redactor: t.redactor}.RedactedContext(ctx, source.Content{Data: c.value})
+		redacted, err := source.Redact(ctx, t.redactor, source.Content{Data: c.value})
 		switch {
 		case hidden || err != nil || c.kind == bytesCell && redacted.Redactions > 0:
 			cells[i], redacted.Redactions = cell{textCell, redact.Placeholder}, 1

@@ -42,40 +42,40 @@ func Hidden(name string) bool {
 	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part != "." && strings.HasPrefix(part, ".") })
 }
 
-// open opens name if it is of the wanted type, and also returns its path without links.
-func open(root *os.Root, name string, want fs.FileMode) (file *os.File, resolved string, err error) {
+// open opens name if it is of the wanted type, by its path without links.
+func open(root *os.Root, name string, want fs.FileMode) (file *os.File, info fs.FileInfo, err error) {
 	if Hidden(name) {
-		return nil, "", errHidden
+		return nil, nil, errHidden
 	}
 	for range attempts {
-		if file, resolved, err = openOnce(root, name, want); !errors.Is(err, fs.ErrNotExist) {
+		if file, info, err = openOnce(root, name, want); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
-	return file, resolved, err
+	return file, info, err
 }
 
-func openOnce(root *os.Root, name string, want fs.FileMode) (*os.File, string, error) {
+func openOnce(root *os.Root, name string, want fs.FileMode) (*os.File, fs.FileInfo, error) {
 	resolved, info, err := resolve(root, name)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	// The type is checked before, since opening a device has effects, and after, in case of a swap.
 	if err := checkType(info, want); err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	file, err := root.OpenFile(resolved, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	if info, err = file.Stat(); err == nil {
 		err = checkType(info, want)
 	}
 	if err != nil {
 		_ = file.Close()
-		return nil, "", err
+		return nil, nil, err
 	}
-	return file, resolved, nil
+	return file, info, nil
 }
 
 func checkType(info fs.FileInfo, want fs.FileMode) error {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
@@ -15,39 +14,19 @@ import (
 // nothing open, so a directory that is mounted or replaced later is found.
 type Volume struct{ name, dir string }
 
-// Open opens a regular file for reading. It never waits for a FIFO or a device.
+// Open opens a regular file for reading. It never waits for a FIFO or a device. The file's Name is its
+// absolute path with the volume's links resolved, which for a mounted ConfigMap changes at every update.
 func (v Volume) Open(path string) (*os.File, fs.FileInfo, error) {
 	root, err := v.openRoot()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer root.Close()
-	file, _, err := open(root, path, regularFile)
+	file, info, err := open(root, path, regularFile)
 	if err != nil {
-		return nil, nil, v.Explain(path, err)
-	}
-	info, err := file.Stat()
-	if err != nil {
-		_ = file.Close()
 		return nil, nil, v.Explain(path, err)
 	}
 	return file, info, nil
-}
-
-// HostPath returns the absolute path of a regular file, with the volume's links resolved, for a
-// library that opens files by name. Ask each time: a mounted ConfigMap's files move at every update.
-func (v Volume) HostPath(path string) (string, error) {
-	root, err := v.openRoot()
-	if err != nil {
-		return "", err
-	}
-	defer root.Close()
-	file, resolved, err := open(root, path, regularFile)
-	if err != nil {
-		return "", v.Explain(path, err)
-	}
-	_ = file.Close()
-	return filepath.Join(v.dir, resolved), nil
 }
 
 func (v Volume) openRoot() (*os.Root, error) {

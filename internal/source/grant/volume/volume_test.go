@@ -85,9 +85,10 @@ func TestOpensWhatIsInside(t *testing.T) {
 		if got, err := read(v, name); got != want {
 			t.Errorf("%q holds %q, %v; want %q", name, got, err, want)
 		}
-		path, err := v.HostPath(name)
-		if data, _ := os.ReadFile(path); string(data) != want {
-			t.Errorf("HostPath(%q) = %q, %v", name, path, err)
+		file, _, err := v.Open(name)
+		must(t, err)
+		if file.Close(); file.Name() != filepath.Join(v.dir, want) {
+			t.Errorf("%q is named %q, want the path of %q", name, file.Name(), want)
 		}
 	}
 }
@@ -104,12 +105,8 @@ func TestSaysWhyAPathIsNotServed(t *testing.T) {
 		"does not exist":     {"absent", "dangling", "a.txt/b", "fifo/b", "a\x00", "/outside", strings.Repeat("x", 300)},
 	} {
 		for _, name := range names {
-			_, opening := read(v, name)
-			_, locating := v.HostPath(name)
-			for _, err := range []error{opening, locating} {
-				if !failure.IsMissing(err) || !strings.Contains(err.Error(), why) || strings.Contains(err.Error(), v.dir) {
-					t.Errorf("%.40q: %v; want %q", name, err, why)
-				}
+			if _, err := read(v, name); !failure.IsMissing(err) || !strings.Contains(err.Error(), why) || strings.Contains(err.Error(), v.dir) {
+				t.Errorf("%.40q: %v; want %q", name, err, why)
 			}
 		}
 	}

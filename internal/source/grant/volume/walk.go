@@ -41,7 +41,7 @@ func (v Volume) Walk(ctx context.Context, dir string, nested bool) (Listing, err
 		return Listing{}, err
 	}
 	defer root.Close()
-	w := walk{root: root, top: dir, nested: nested, budget: MaxEntries}
+	w := walk{root: root, top: dir, nested: nested, left: MaxEntries}
 	if err := w.visit(ctx, "", nil); err != nil {
 		return Listing{}, v.Explain(dir, err)
 	}
@@ -55,7 +55,8 @@ type walk struct {
 	root   *os.Root
 	top    string
 	nested bool
-	budget int
+	// left is how many more entries it may look at.
+	left int
 }
 
 // visit lists the directory at dir below the top. parents are the resolved paths of those above it.
@@ -75,7 +76,7 @@ func (w *walk) visit(ctx context.Context, dir string, parents []string) error {
 		case info.Mode().IsRegular():
 			w.Files = append(w.Files, File{Path: name, Size: info.Size()})
 		case !info.IsDir() || !w.nested:
-		case len(parents)+1 == MaxDepth || w.budget == 0:
+		case len(parents)+1 == MaxDepth || w.left == 0:
 			w.Partial = true
 		default:
 			err = w.visit(ctx, name, append(parents, resolved))
@@ -87,25 +88,25 @@ func (w *walk) visit(ctx context.Context, dir string, parents []string) error {
 	return nil
 }
 
-// read returns a directory's entries, as many as the budget allows, and its resolved path.
+// read returns a directory's entries, as many as the walk may still look at, and its resolved path.
 func (w *walk) read(dir string, parents []string) ([]fs.DirEntry, string, error) {
-	file, resolved, err := open(w.root, path.Join(w.top, dir), fs.ModeDir)
+	file, _, err := open(w.root, path.Join(w.top, dir), fs.ModeDir)
 	if err != nil {
 		return nil, "", err
 	}
 	defer file.Close()
-	if slices.Contains(parents, resolved) {
+	if slices.Contains(parents, file.Name()) {
 		return nil, "", errLoops
 	}
-	entries, err := file.ReadDir(w.budget + 1)
+	entries, err := file.ReadDir(w.left + 1)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, "", err
 	}
-	if len(entries) > w.budget {
-		entries, w.Partial = entries[:w.budget], true
+	if len(entries) > w.left {
+		entries, w.Partial = entries[:w.left], true
 	}
-	w.budget -= len(entries)
-	return entries, resolved, nil
+	w.left -= len(entries)
+	return entries, file.Name(), nil
 }
 
 // follow describes an entry, or what it links to.

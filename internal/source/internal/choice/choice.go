@@ -30,6 +30,15 @@ type Instance[T kubewatch.Object] struct {
 	Params source.Params
 }
 
+// Params returns the parameters of each instance.
+func Params[T kubewatch.Object](instances []Instance[T]) []source.Params {
+	list := make([]source.Params, len(instances))
+	for i, instance := range instances {
+		list[i] = instance.Params
+	}
+	return list
+}
+
 // Open opens the objects that the source at path, such as "configMap", allows. Either of name and
 // selector may be unset. For a cluster-scoped kind, spec.Namespace must be "".
 func Open[T kubewatch.Object](ctx context.Context, c *kubewatch.Cluster, kind kubewatch.Kind[T], spec source.Spec, path, name string, selector *metav1.LabelSelector) (*Choice[T], error) {
@@ -73,6 +82,9 @@ func Fetch[T kubewatch.Object, V any](ctx context.Context, c *Choice[T], part ku
 func (c *Choice[T]) noMatch(name string) error {
 	return failure.Errorf(v1alpha1.ReasonSourceNotFound, "no %s named %q matches the selector %s %s", c.noun, name, c.selector, kubewatch.Place(c.namespace))
 }
+
+// Selector returns the source's selector, which is empty if it has none.
+func (c *Choice[T]) Selector() labels.Selector { return c.selector }
 
 // IsFixed reports whether the name is that of one object, with no parameter.
 func (c *Choice[T]) IsFixed() bool { return c.name.Fixed() != "" }

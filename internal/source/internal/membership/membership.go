@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/mcpres/mcpres/api/v1alpha1"
-	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
@@ -21,8 +19,8 @@ import (
 )
 
 var (
-	// selecting are the kinds that have a selector for their pods.
-	selecting = kube.Kinds{kube.Deployment, kube.StatefulSet, kube.DaemonSet, kube.Job}
+	// Selecting are the kinds that have a selector for their pods.
+	Selecting = kube.Kinds{kube.Deployment, kube.StatefulSet, kube.DaemonSet, kube.Job}
 
 	// ReplicaSets stand between a Deployment and its pods.
 	ReplicaSets = metadata(kube.ReplicaSet)
@@ -30,12 +28,6 @@ var (
 
 func metadata(kind kube.Kind) kubewatch.Kind[kubewatch.Meta] {
 	return kubewatch.Metadata(kind.Resource, kind.Name)
-}
-
-// KindOf returns the kind of workload with a selector that text names in any letter case.
-func KindOf(text string) (string, bool) {
-	kind, ok := selecting.Find(text)
-	return kind.Name, ok
 }
 
 // Workloads are those of one kind that a source's fields allow.
@@ -54,21 +46,8 @@ type intermediate struct {
 	kind kube.Kind
 }
 
-// Choose opens the workloads that the reference at path, such as "events.regarding", allows. kind is
-// one that KindOf returns.
-func Choose(ctx context.Context, cluster *kubewatch.Cluster, spec source.Spec, path, kind, name string) (*Workloads, error) {
-	found, ok := selecting.Find(kind)
-	if !ok {
-		return nil, noSuchKind(path, kind)
-	}
-	return open(ctx, cluster, spec, path, found, name, nil)
-}
-
-func noSuchKind(path, kind string) error {
-	return failure.Errorf(v1alpha1.ReasonInvalidParameter, "spec.source.%s.kind: %q is not a workload kind", path, kind)
-}
-
-func open(ctx context.Context, cluster *kubewatch.Cluster, spec source.Spec, path string, kind kube.Kind, name string, selector *metav1.LabelSelector) (*Workloads, error) {
+// Open opens the workloads of a kind that the reference at path, such as "events.regarding", allows.
+func Open(ctx context.Context, cluster *kubewatch.Cluster, spec source.Spec, path string, kind kube.Kind, name string, selector *metav1.LabelSelector) (*Workloads, error) {
 	objects, err := choice.Open(ctx, cluster, metadata(kind), spec, path, name, selector)
 	if err != nil {
 		return nil, err
@@ -105,7 +84,7 @@ func (w *Workloads) Members(ctx context.Context, workload kubewatch.Meta) (func(
 			controllers[child.UID] = true
 		}
 	}
-	if !slices.Contains(selecting, w.kind) {
+	if !slices.Contains(Selecting, w.kind) {
 		return controlled, nil
 	}
 	selector, err := w.selector(ctx, workload)

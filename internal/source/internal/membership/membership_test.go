@@ -46,7 +46,8 @@ func pod(app string, owner types.UID) metav1.Object {
 }
 
 func choose(t *testing.T, ns *kindtest.Namespace, kind string) *Workloads {
-	workloads, err := Choose(t.Context(), ns.Watches, source.Spec{Namespace: ns.Name}, "podLogs.workload", kind, "web")
+	found, _ := Selecting.Find(kind)
+	workloads, err := Open(t.Context(), ns.Watches, source.Spec{Namespace: ns.Name}, "podLogs.workload", found, "web", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,8 +124,8 @@ func TestRecreatedWorkloadHasItsNewSelector(t *testing.T) {
 }
 
 func TestRefusesOtherKinds(t *testing.T) {
-	_, err := Choose(t.Context(), nil, source.Spec{}, "podLogs.workload", "CronJob", "web")
-	kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "podLogs.workload.kind", "CronJob")
+	_, err := Refer(t.Context(), nil, source.Spec{}, "podLogs.workload", &v1alpha1.WorkloadReference{Kind: "Service", Name: "web"})
+	kindtest.Fails(t, err, v1alpha1.ReasonInvalidParameter, "podLogs.workload.kind", "Service")
 }
 
 func TestACustomResourceHasThePodsOfAllThatItControls(t *testing.T) {

@@ -58,7 +58,7 @@ func Refer(ctx context.Context, cluster *kubewatch.Cluster, spec source.Spec, pa
 		if i < 0 {
 			continue
 		}
-		workloads, err := open(ctx, cluster, spec, path, kind, ref.Name, ref.Selector)
+		workloads, err := Open(ctx, cluster, spec, path, kind, ref.Name, ref.Selector)
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func Refer(ctx context.Context, cluster *kubewatch.Cluster, spec source.Spec, pa
 		r.kinds = append(r.kinds, listedKind{workloads, params})
 	}
 	if len(r.kinds) == 0 {
-		return nil, noSuchKind(path, spellings[0])
+		return nil, failure.Errorf(v1alpha1.ReasonInvalidParameter, "spec.source.%s.kind: %q is not a workload kind", path, spellings[0])
 	}
 	return r, nil
 }
@@ -76,10 +76,8 @@ func allowedKinds(spec source.Spec, field source.Field, all kube.Kinds) []string
 	if len(field.Variables()) == 0 {
 		return []string{field.Fixed()}
 	}
-	for _, parameter := range spec.Parameters {
-		if parameter.Name == field.Variables()[0] && len(parameter.Enum) > 0 {
-			return parameter.Enum
-		}
+	if enum := spec.Enum(field.Variables()[0]); len(enum) > 0 {
+		return enum
 	}
 	return all.Lower()
 }
@@ -182,7 +180,7 @@ func (w *Workloads) addChildren(ctx context.Context, byUID map[types.UID]*Worklo
 // these must selectors be fetched.
 func addUncontrolled(ctx context.Context, list []*Workload, pods []*corev1.Pod) error {
 	for _, w := range list {
-		if len(pods) == 0 || !slices.Contains(selecting, w.of.kind) {
+		if len(pods) == 0 || !slices.Contains(Selecting, w.of.kind) {
 			continue
 		}
 		selector, err := w.of.selector(ctx, w.Object)
