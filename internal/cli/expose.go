@@ -96,6 +96,7 @@ type exposer struct {
 
 func (e *exposer) checkFlags(cmd *cobra.Command, args []string) error {
 	var problem string
+	accountNamespace, account, _ := strings.Cut(e.optInAccount, "/")
 	switch given := cmd.Flags().Changed; {
 	case !e.all && len(args) == 0:
 		problem = "expose takes --all-namespaces, or " + subjectForms
@@ -105,7 +106,7 @@ func (e *exposer) checkFlags(cmd *cobra.Command, args []string) error {
 		problem = "--namespace-selector needs --all-namespaces"
 	case given("opt-in") && (e.dryRun.value == dryRunNone || e.output.value != formatYAML && e.output.value != formatJSON):
 		problem = "--opt-in needs --dry-run, and -o yaml or json; a real run opts in by itself"
-	case given("opt-in") && slices.ContainsFunc(strings.SplitN(e.optInAccount+"/", "/", 3)[:2], invalidNamespace):
+	case given("opt-in") && (invalidNamespace(accountNamespace) || invalidNamespace(account)):
 		problem = "--opt-in must be NAMESPACE/NAME, such as mcpres-system/mcpres"
 	default:
 		return nil

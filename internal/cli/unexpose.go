@@ -88,7 +88,7 @@ func (u *unexposer) unexpose(namespace string, s subject) error {
 	}
 	if others != nil {
 		u.cmd.PrintErrf("Other McpResources still serve %s: %s.\n", namespace, report.List(others, 12))
-	} else if s.kind == kube.Namespace {
+	} else if s.kind == kube.Namespace || s == theCluster {
 		return u.optOut(namespace)
 	}
 	return nil

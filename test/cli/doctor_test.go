@@ -56,3 +56,9 @@ func TestUnexposeDeletesOnlyWhatExposeWrote(t *testing.T) {
 	succeeds(t, "unexpose", "ns", ns.Name)
 	equal(t, left(), "own")
 }
+
+func TestUnexposeClusterOptsKubeSystemOut(t *testing.T) {
+	t.Parallel()
+	kubectl(t, "create", "rolebinding", "opt-in", "-n", "kube-system", "--clusterrole", "view", "--field-manager", "mcpres-expose")
+	equal(t, succeeds(t, "unexpose", "cluster"), "rolebinding.rbac.authorization.k8s.io/opt-in deleted\n")
+}

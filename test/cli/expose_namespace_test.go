@@ -238,6 +238,7 @@ func TestExposeANamespaceFailures(t *testing.T) {
 		`"a.b" is not a valid namespace name`:                      {"namespace/a.b"},
 		"namespace/a does not match --namespace b":                 {"namespace/a", "-n", "b"},
 		"it must not be empty":                                     {"namespace/a", "-l", ""},
+		"must be NAMESPACE/NAME":                                   {"namespace/a", "--opt-in=a/b/c", "--dry-run=client", "-o", "yaml"},
 		"give it once":                                             {"namespace/a", "-l", "a=1", "-l", "b=2"},
 		`unknown part "log"; choose from logs, events, configmaps`: {"namespace/a", "--without", "log"},
 		"--selector is only for namespace/NAME":                    {"deployment/a", "-l", "a=1"},
