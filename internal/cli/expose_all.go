@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 )
 
@@ -83,9 +84,7 @@ func (m *messages) Write(p []byte) (int, error) {
 // errorMessages takes apart what errors.Join put together.
 func errorMessages(err error) (all []string) {
 	if several, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range several.Unwrap() {
-			all = append(all, errorMessages(part)...)
-		}
+		all = xslices.FlatMap(several.Unwrap(), errorMessages)
 	} else if err != nil {
 		all = []string{err.Error()}
 	}
@@ -115,9 +114,7 @@ func (s *summary) add(j *job, messages []string) {
 		if at < 0 {
 			at, *s = len(*s), append(*s, &note{pattern: pattern, first: message})
 		}
-		if n := (*s)[at]; !slices.Contains(n.namespaces, j.namespace) {
-			n.namespaces = append(n.namespaces, j.namespace)
-		}
+		(*s)[at].namespaces = xslices.AppendNew((*s)[at].namespaces, j.namespace)
 	}
 }
 

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/discover"
 	"github.com/mcpres/mcpres/internal/resource/expose"
@@ -40,12 +41,10 @@ var shortNames = map[kube.Kind]string{
 // findKind knows kubectl's spellings, such as deploy, Deployment and deployments.apps.
 func findKind(kinds kube.Kinds, spelling string) (kube.Kind, bool) {
 	name, group, grouped := strings.Cut(strings.ToLower(spelling), ".")
-	for _, kind := range kinds {
-		if slices.Contains([]string{cmp.Or(shortNames[kind], kind.Lower()), kind.Lower(), kind.Resource.Resource}, name) && (!grouped || group == kind.Resource.Group) {
-			return kind, true
-		}
-	}
-	return kube.Kind{}, false
+	return xslices.Find(kinds, func(kind kube.Kind) bool {
+		names := []string{cmp.Or(shortNames[kind], kind.Lower()), kind.Lower(), kind.Resource.Resource}
+		return slices.Contains(names, name) && (!grouped || group == kind.Resource.Group)
+	})
 }
 
 func groupVersionKind(kind kube.Kind) schema.GroupVersionKind {
@@ -62,10 +61,7 @@ func (k *kubeFlags) completeObject(kinds kube.Kinds, others ...string) cobra.Com
 		case ok && hasSlash:
 			return k.names(cmd.Context(), groupVersionKind(kind), spelling+"/"), cobra.ShellCompDirectiveNoFileComp
 		}
-		prefixes := slices.Clone(others)
-		for _, kind := range kinds {
-			prefixes = append(prefixes, kind.Lower()+"/")
-		}
+		prefixes := slices.Concat(others, xslices.Map(kinds, func(kind kube.Kind) string { return kind.Lower() + "/" }))
 		return prefixes, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
 }

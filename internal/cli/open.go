@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/cli/clusters"
 	"github.com/mcpres/mcpres/internal/cli/endpoint"
 	"github.com/mcpres/mcpres/internal/cli/relay"
@@ -77,10 +78,6 @@ func (t *target) placeOf(address string) (p place, uri string, found bool) {
 		return t.places[0], address, true
 	}
 	name, uri := clusters.Split(address)
-	for _, p := range t.places {
-		if p.name == name {
-			return p, uri, true
-		}
-	}
-	return place{}, "", false
+	p, found = xslices.Find(t.places, func(p place) bool { return p.name == name })
+	return p, uri, found
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 // Kind is a kind of Kubernetes object.
@@ -112,19 +114,8 @@ type Kinds []Kind
 
 // Find returns the kind that has this name, in any letter case.
 func (kinds Kinds) Find(name string) (Kind, bool) {
-	for _, kind := range kinds {
-		if strings.EqualFold(kind.Name, name) {
-			return kind, true
-		}
-	}
-	return Kind{}, false
+	return xslices.Find(kinds, func(kind Kind) bool { return strings.EqualFold(kind.Name, name) })
 }
 
 // Lower returns the kinds as they stand in a URI.
-func (kinds Kinds) Lower() []string {
-	names := make([]string, len(kinds))
-	for i, kind := range kinds {
-		names[i] = kind.Lower()
-	}
-	return names
-}
+func (kinds Kinds) Lower() []string { return xslices.Map(kinds, Kind.Lower) }

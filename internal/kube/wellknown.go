@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 // The well-known custom resources. Each has the version that its project prefers, and a cluster may serve another.
@@ -41,12 +42,7 @@ func custom(name, apiVersion, resource string, traits Traits) Kind {
 
 // FindResource returns the kind that has this resource, in any version.
 func (kinds Kinds) FindResource(resource schema.GroupResource) (Kind, bool) {
-	for _, kind := range kinds {
-		if kind.Resource.GroupResource() == resource {
-			return kind, true
-		}
-	}
-	return Kind{}, false
+	return xslices.Find(kinds, func(kind Kind) bool { return kind.Resource.GroupResource() == resource })
 }
 
 // IsCustom reports whether the kind is not in the table of built-in kinds.

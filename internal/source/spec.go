@@ -4,6 +4,7 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/uri"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 )
 
@@ -45,10 +46,6 @@ func (k Kind) NewSpec(resource *v1alpha1.McpResource, variables []string) (Spec,
 
 // Enum returns the values to which spec.parameters confines a variable, or none.
 func (s Spec) Enum(variable string) []string {
-	for _, parameter := range s.Parameters {
-		if parameter.Name == variable {
-			return parameter.Enum
-		}
-	}
-	return nil
+	parameter, _ := xslices.Find(s.Parameters, func(p v1alpha1.Parameter) bool { return p.Name == variable })
+	return parameter.Enum
 }

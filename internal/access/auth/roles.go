@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
 
@@ -116,11 +117,7 @@ func identityOf(role metav1.Object) metav1.ObjectMeta {
 
 // naming keeps the rules that name objects of our API group.
 func naming(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
-	var kept []rbacv1.PolicyRule
-	for _, rule := range rules {
-		if len(rule.ResourceNames) > 0 && (slices.Contains(rule.APIGroups, v1alpha1.GroupVersion.Group) || slices.Contains(rule.APIGroups, rbacv1.APIGroupAll)) {
-			kept = append(kept, rule)
-		}
-	}
-	return kept
+	return xslices.Filter(rules, func(rule rbacv1.PolicyRule) bool {
+		return len(rule.ResourceNames) > 0 && (slices.Contains(rule.APIGroups, v1alpha1.GroupVersion.Group) || slices.Contains(rule.APIGroups, rbacv1.APIGroupAll))
+	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpres/mcpres/internal/base/plainjson"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/cli/relay"
 	"github.com/mcpres/mcpres/internal/cli/rpc"
 	"github.com/mcpres/mcpres/internal/report"
@@ -44,10 +45,7 @@ type Server struct {
 
 // New returns the server of one or more clusters.
 func New(clusters []Cluster) *Server {
-	s := &Server{clusters: clusters}
-	for _, c := range clusters {
-		s.names = append(s.names, c.Name)
-	}
+	s := &Server{clusters: clusters, names: xslices.Map(clusters, func(c Cluster) string { return c.Name })}
 	s.own = relay.NewDefinitions(toolset.Scope{Clusters: s.names}, server.WithPromptCompletionProvider(s))
 	return s
 }
@@ -81,10 +79,7 @@ func (s *Server) Answer(ctx context.Context, m rpc.Message, notify func(rpc.Mess
 }
 
 func (s *Server) named(name string) (Cluster, bool) {
-	if i := slices.Index(s.names, name); i >= 0 {
-		return s.clusters[i], true
-	}
-	return Cluster{}, false
+	return xslices.Find(s.clusters, func(c Cluster) bool { return c.Name == name })
 }
 
 // locate returns the cluster of a URI, and the URI as that cluster knows it.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
@@ -51,9 +52,7 @@ func Find(ctx context.Context, config *rest.Config, names []string) (*Kinds, err
 			return nil, fmt.Errorf("the cluster has no namespaced custom resource %q; write RESOURCE.GROUP, such as certificates.cert-manager.io\n"+
 				"To list them: kubectl api-resources --namespaced -o name", name)
 		}
-		if !slices.Contains(k.certain, kind) {
-			k.certain = append(k.certain, kind)
-		}
+		k.certain = xslices.AppendNew(k.certain, kind)
 	}
 	for _, known := range kube.WellKnown {
 		if kind, ok := lookUp(lists, known.Resource.GroupResource()); ok && !slices.Contains(k.certain, kind) {

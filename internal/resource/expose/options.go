@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 // These can be left out too, but are not values of a source's omit. Each is a whole McpResource, or an extra.
@@ -55,10 +56,7 @@ func (w *Without) Set(list string) error {
 
 // String returns the list that Set takes.
 func (w Without) String() string {
-	names := make([]string, len(w))
-	for i, part := range w {
-		names[i] = string(part)
-	}
+	names := xslices.Map(w, func(part v1alpha1.Part) string { return string(part) })
 	return strings.Join(names, ",")
 }
 
@@ -71,13 +69,8 @@ func (w Without) keeps(all ...v1alpha1.Part) bool {
 }
 
 // omit returns the value of a source's omit field.
-func (w Without) omit() (omit []v1alpha1.Part) {
-	for _, part := range omittable {
-		if !w.keeps(part) {
-			omit = append(omit, part)
-		}
-	}
-	return omit
+func (w Without) omit() []v1alpha1.Part {
+	return xslices.Filter(omittable, func(part v1alpha1.Part) bool { return !w.keeps(part) })
 }
 
 // workloadContents says what a workload's view holds, so that its description promises nothing else.

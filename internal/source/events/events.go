@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
@@ -50,10 +51,7 @@ func (s *events) Read(ctx context.Context, params source.Params) (source.Content
 	if len(found) == 0 {
 		return source.Content{Data: s.none(chosen), MIMEType: source.Text, MaxAge: source.UntilChanged}, nil
 	}
-	quoted := make([]metav1.Object, len(found))
-	for i, event := range found {
-		quoted[i] = event
-	}
+	quoted := xslices.Map(found, func(event *corev1.Event) metav1.Object { return event })
 	general, err := s.spec.Secrets.Redactor(ctx, s.spec.Redactor, quoted...)
 	if err != nil {
 		return source.Content{}, err

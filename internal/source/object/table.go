@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"path"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/source"
@@ -206,9 +206,7 @@ func (t *tabulator) answer() source.Answer {
 			Detail: "their McpResource serves only chosen fields; use read_resource"})
 	} else {
 		for _, column := range t.columns {
-			if !slices.Contains(t.table.Columns, column.Name) {
-				t.table.Columns = append(t.table.Columns, column.Name)
-			}
+			t.table.Columns = xslices.AppendNew(t.table.Columns, column.Name)
 		}
 	}
 	if t.query.Annotation != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
 	"github.com/mcpres/mcpres/internal/source/internal/choice"
@@ -136,10 +137,7 @@ func (c *podChoice) allowed(ctx context.Context) ([]*corev1.Pod, error) {
 		return nil, failure.Errorf(v1alpha1.ReasonNoMatchingPods, "no pod in namespace %s matches the selector %s; start one or correct the selector",
 			c.namespace, metav1.FormatLabelSelector(c.ref.Selector))
 	}
-	pods := make([]*corev1.Pod, len(instances))
-	for i, instance := range instances {
-		pods[i] = instance.Object
-	}
+	pods := xslices.Map(instances, func(instance choice.Instance[*corev1.Pod]) *corev1.Pod { return instance.Object })
 	return pods, err
 }
 

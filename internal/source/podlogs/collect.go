@@ -13,6 +13,7 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/redact/plaintext"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
@@ -148,10 +149,7 @@ func (w *window) redact(ctx context.Context, redactor *redact.Redactor) error {
 		text, _ := redactor.Text(plaintext.Line(*said))
 		*said = fit.Cut(text, maxKubeletText)
 	}
-	texts := make([]string, len(w.lines))
-	for i, l := range w.lines {
-		texts[i] = plaintext.Line(l.text)
-	}
+	texts := xslices.Map(w.lines, func(l line) string { return plaintext.Line(l.text) })
 	counts, err := redactor.LinesContext(ctx, texts)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/fit"
@@ -54,10 +55,7 @@ func sum(numbers []int) (total int) {
 
 // shareLines cuts the windows to tailLines between them.
 func (pg *page) shareLines(tailLines int) {
-	wants := make([]int, len(pg.windows))
-	for i, w := range pg.windows {
-		wants[i] = len(w.lines)
-	}
+	wants := xslices.Map(pg.windows, func(w window) int { return len(w.lines) })
 	if sum(wants) <= tailLines {
 		return
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/redact/pattern"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/source"
@@ -77,11 +78,8 @@ func (p *podLogs) queryPage(ctx context.Context, params source.Params, query sou
 	if err != nil {
 		return err
 	}
-	var streams []stream
-	for _, w := range pg.windows {
-		streams = append(streams, w.stream)
-	}
-	if streams, err = narrow(streams, query); err != nil {
+	streams, err := narrow(xslices.Map(pg.windows, func(w window) stream { return w.stream }), query)
+	if err != nil {
 		return err
 	}
 	s.notes.add(report.NotChecked, "at most the newest %d lines, because this resource does not set podLogs.queries: Enabled", p.tailLines)

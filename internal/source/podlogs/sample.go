@@ -12,6 +12,7 @@ import (
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/logdigest"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
@@ -100,9 +101,7 @@ const outOfTime = "the read ran out of time"
 func chooseSamples(workloads [][]*corev1.Pod) (chosen [][]stream, total int) {
 	all := make([][]stream, len(workloads))
 	for i, pods := range workloads {
-		for _, pod := range pods {
-			all[i] = append(all[i], slices.DeleteFunc(usualStreams(pod), func(s stream) bool { return s.pending() != "" })...)
-		}
+		all[i] = startedStreams(pods)
 		total += len(all[i])
 		all[i] = mostUrgent(all[i], workloadLogs)
 	}
@@ -241,9 +240,5 @@ func (s *sampler) fetchOldest(ctx context.Context, from stream, bytes int) []lin
 }
 
 func digestLines(w window) []logdigest.Line {
-	lines := make([]logdigest.Line, len(w.lines))
-	for i, l := range w.lines {
-		lines[i] = logdigest.Line{At: l.at, Text: l.text}
-	}
-	return lines
+	return xslices.Map(w.lines, func(l line) logdigest.Line { return logdigest.Line{At: l.at, Text: l.text} })
 }

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/logdigest"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/redact/pattern"
@@ -45,22 +46,22 @@ type Request struct {
 // Summarize returns a redacted digest of the logs of a workload's pods: the ends of failed runs, and
 // the other lines folded. Of many pods it takes the failing ones first.
 func (l *Logs) Summarize(ctx context.Context, request Request) (source.Content, error) {
-	pods, limit := request.Pods, request.Limit
-	var streams []stream
-	for _, pod := range pods {
-		streams = append(streams, usualStreams(pod)...)
-	}
 	// Why a container has not started is for the caller to say.
-	streams = withPreviousRuns(slices.DeleteFunc(streams, func(s stream) bool { return s.pending() != "" }))
+	streams := withPreviousRuns(startedStreams(request.Pods))
 	if len(streams) == 0 {
-		return source.Content{MIMEType: source.Text, Redacted: true, Data: fit.Cut(source.NotePrefix+"no container has run]\n", limit)}, nil
+		return source.Content{MIMEType: source.Text, Redacted: true, Data: fit.Cut(source.NotePrefix+"no container has run]\n", request.Limit)}, nil
 	}
 	s := &survey{}
 	chosen := selection{total: len(streams), streams: mostUrgent(streams, digestStreams)}
 	if err := s.scan(ctx, reader{Logs: l, secrets: request.Secrets, redactor: request.Redactor, names: request.Names}, chosen, digestBytes); err != nil {
 		return source.Content{}, err
 	}
-	return s.content(limit), nil
+	return s.content(request.Limit), nil
+}
+
+// startedStreams returns those of the pods' usual containers that have a log.
+func startedStreams(pods []*corev1.Pod) []stream {
+	return slices.DeleteFunc(xslices.FlatMap(pods, usualStreams), func(s stream) bool { return s.pending() != "" })
 }
 
 // withPreviousRuns adds the run before each restart, which often holds the cause.

@@ -6,10 +6,12 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"net"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/source"
@@ -104,11 +106,10 @@ func describe(bundle []byte) *certificate {
 		if err != nil {
 			return nil
 		}
-		facts := &certificate{Subject: leaf.Subject.String(), DNSNames: leaf.DNSNames, Issuer: leaf.Issuer.String(), NotAfter: leaf.NotAfter.UTC()}
-		for _, address := range leaf.IPAddresses {
-			facts.IPAddresses = append(facts.IPAddresses, address.String())
+		return &certificate{
+			Subject: leaf.Subject.String(), DNSNames: leaf.DNSNames, IPAddresses: xslices.Map(leaf.IPAddresses, net.IP.String),
+			Issuer: leaf.Issuer.String(), NotAfter: leaf.NotAfter.UTC(),
 		}
-		return facts
 	}
 	return nil
 }

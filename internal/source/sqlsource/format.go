@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -122,10 +123,7 @@ func quoteIfUnclear(text string) string {
 }
 
 func textDocument(columns, rows []string, note string) string {
-	header := make([]string, len(columns))
-	for i, column := range columns {
-		header[i] = quoteIfUnclear(column)
-	}
+	header := xslices.Map(columns, quoteIfUnclear)
 	if note != "" {
 		note = "[truncated: " + note + "]\n"
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 const (
@@ -60,10 +61,7 @@ func readOnly(ctx context.Context, conn *pgx.Conn, stmt statement, out *table) e
 	case len(described.ParamOIDs) != len(stmt.args):
 		return errArgCount(len(described.ParamOIDs), len(stmt.args))
 	}
-	args := make([][]byte, len(stmt.args))
-	for i, arg := range stmt.args {
-		args[i] = []byte(arg)
-	}
+	args := xslices.Map(stmt.args, func(arg string) []byte { return []byte(arg) })
 	if _, err := session.ExecParams(ctx, declare+stmt.text, args, described.ParamOIDs, nil, nil).Close(); err != nil {
 		return explainBind(err, conn.TypeMap(), described.ParamOIDs)
 	}
@@ -71,10 +69,7 @@ func readOnly(ctx context.Context, conn *pgx.Conn, stmt statement, out *table) e
 }
 
 func fetch(ctx context.Context, session *pgconn.PgConn, columns []pgconn.FieldDescription, out *table) error {
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
+	names := xslices.Map(columns, func(column pgconn.FieldDescription) string { return column.Name })
 	out.begin(names)
 	for {
 		// One row past maxRows tells whether any were left out.

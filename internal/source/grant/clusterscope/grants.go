@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 )
 
@@ -74,10 +75,7 @@ func (g *Grants) AllowsPlatform(resource schema.GroupResource) bool {
 
 // String returns the grants, separated by commas.
 func (g *Grants) String() string {
-	grants := make([]string, len(g.grants))
-	for i, grant := range g.grants {
-		grants[i] = grant.namespace + "=" + grant.resource.String()
-	}
+	grants := xslices.Map(g.grants, func(g grant) string { return g.namespace + "=" + g.resource.String() })
 	return strings.Join(grants, ",")
 }
 

@@ -4,7 +4,6 @@ package egress
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 const (
@@ -52,10 +52,7 @@ func (g *Grants) Set(text string) error {
 func (*Grants) Type() string { return "NAMESPACE=DESTINATION" }
 
 func (g *Grants) String() string {
-	texts := make([]string, len(g.grants))
-	for i, grant := range g.grants {
-		texts[i] = fmt.Sprintf("%s=%s", grant.namespace, grant.destination)
-	}
+	texts := xslices.Map(g.grants, func(g grant) string { return g.namespace + "=" + g.destination.String() })
 	return strings.Join(texts, ",")
 }
 

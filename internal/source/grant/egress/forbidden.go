@@ -3,6 +3,8 @@ package egress
 import (
 	"net/netip"
 	"slices"
+
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 var (
@@ -43,9 +45,5 @@ func within(list []netip.Prefix, address netip.Addr) bool {
 }
 
 func networks(cidrs ...string) []netip.Prefix {
-	list := make([]netip.Prefix, len(cidrs))
-	for i, cidr := range cidrs {
-		list[i] = netip.MustParsePrefix(cidr)
-	}
-	return list
+	return xslices.Map(cidrs, netip.MustParsePrefix)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source"
 )
@@ -32,11 +33,7 @@ type Instance[T kubewatch.Object] struct {
 
 // Params returns the parameters of each instance.
 func Params[T kubewatch.Object](instances []Instance[T]) []source.Params {
-	list := make([]source.Params, len(instances))
-	for i, instance := range instances {
-		list[i] = instance.Params
-	}
-	return list
+	return xslices.Map(instances, func(instance Instance[T]) source.Params { return instance.Params })
 }
 
 // Open opens the objects that the source at path, such as "configMap", allows. Either of name and

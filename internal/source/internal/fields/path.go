@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/mcpres/mcpres/internal/base/xslices"
 )
 
 // Path is the keys that lead to a value.
@@ -11,10 +13,7 @@ type Path []string
 
 // String writes the path as fields takes it.
 func (path Path) String() string {
-	keys := make([]string, len(path))
-	for i, key := range path {
-		keys[i] = special.ReplaceAllString(key, `\$0`)
-	}
+	keys := xslices.Map(path, func(key string) string { return special.ReplaceAllString(key, `\$0`) })
 	return strings.Join(keys, ".")
 }
 
