@@ -41,6 +41,7 @@ type params struct {
 		ClientCapabilities json.RawMessage `json:"io.modelcontextprotocol/clientCapabilities"`
 		ProgressToken      json.RawMessage `json:"progressToken"`
 		Structured         bool            `json:"mcpres.dev/structured"`
+		RowsFrom           *string         `json:"mcpres.dev/rows-from"`
 	} `json:"_meta"`
 }
 

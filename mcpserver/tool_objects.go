@@ -19,6 +19,8 @@ import (
 const (
 	// parallelTables is how many McpResources list_objects asks at once.
 	parallelTables = 4
+	// rowPageBytes is some thousands of pods. Each page lists all the objects again.
+	rowPageBytes = 1 << 20
 	// maxArgument is how much of a wrong argument an error repeats.
 	maxArgument = 100
 )
@@ -61,6 +63,10 @@ func (h *handler) objectsTool(c *call, arguments objectsArguments) (output, erro
 		return output{}, noSuchKind(query.Kind, kinds, result.Gaps)
 	}
 	result.Tables = report.MergeTables(result.Tables)
+	// It is no argument of the tool, so that a model cannot ask for more than it can take.
+	if from := c.message.Params.Meta.RowsFrom; from != nil {
+		result.Tables, result.Rows = result.Tables.Page(*from, rowPageBytes)
+	}
 	result.Gaps = append(result.Gaps, confinement(entries, answers)...)
 	return output{Result: result}, nil
 }

@@ -2,11 +2,12 @@ package cli
 
 import (
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/toolset"
@@ -36,30 +37,50 @@ func newGet() *cobra.Command {
 	c := newToolCommand(cmd, toolset.ListObjects, manyNamespaces, formatWide, formatName)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		given.Kind = args[0]
-		result, err := c.call(given)
+		result, err := c.allRows(given)
 		if err != nil {
 			return err
 		}
+		// A script must not take a part of the list for all of it.
+		var partial error
+		if slices.ContainsFunc(result.Gaps, func(g report.Gap) bool { return g.Reason == report.Incomplete || g.Reason == report.Unreadable }) {
+			partial = errors.New("the list is not complete")
+		}
 		if c.wantsData() {
-			return printData(cmd.OutOrStdout(), c.output.value, struct {
+			return errors.Join(partial, printData(cmd.OutOrStdout(), c.output.value, struct {
 				Tables report.Tables `json:"tables"`
 				Gaps   []report.Gap  `json:"gaps"`
-			}{result.Tables, orEmpty(result.Gaps)})
+			}{result.Tables, orEmpty(result.Gaps)}))
 		}
 		for _, table := range result.Tables {
 			err = errors.Join(err, c.printTable(table, !*noHeaders))
 		}
 		cmd.PrintErr(report.GapsText(result.Gaps))
-		return err
+		return errors.Join(err, partial)
 	}
 	return cmd
+}
+
+// allRows calls list_objects until it has had the last page.
+func (c *toolCommand) allRows(arguments toolArguments) (all report.Result, _ error) {
+	for arguments.rowsFrom = new(""); ; {
+		page, err := c.call(arguments)
+		if err != nil {
+			return all, err
+		}
+		all.Tables, all.Gaps = report.MergeTables(append(all.Tables, page.Tables...)), xslices.AppendNew(all.Gaps, page.Gaps...)
+		if page.Rows == nil || page.Rows.Next <= *arguments.rowsFrom {
+			return all, nil
+		}
+		arguments.rowsFrom = &page.Rows.Next
+	}
 }
 
 // troubled are the words in a status that make a row stand out.
 var troubled = []string{"Err", "BackOff", "Fail", "Pending", "OOM", "Evicted", "Unknown", "Lost", "NotReady"}
 
 func (c *toolCommand) printTable(table report.Table, headers bool) error {
-	if len(table.Rows)+table.Omitted == 0 {
+	if len(table.Rows) == 0 {
 		c.PrintErrf("No %s found.\n", report.Plural(table.Kind))
 		return nil
 	}
@@ -78,10 +99,5 @@ func (c *toolCommand) printTable(table report.Table, headers bool) error {
 	if !headers || c.output.value == formatName {
 		lines, colors = lines[1:], colors[1:]
 	}
-	err := printLines(c.OutOrStdout(), lines, func(i int) color { return colors[i] })
-	// A script must not take a part of the list for all of it.
-	if err == nil && table.Omitted > 0 {
-		err = fmt.Errorf("%s did not fit; narrow the command with -n or -l\nIn all: %s", report.Count(table.Omitted, "more row"), strings.TrimSpace(table.Summary()))
-	}
-	return err
+	return printLines(c.OutOrStdout(), lines, func(i int) color { return colors[i] })
 }

@@ -102,6 +102,8 @@ type toolArguments struct {
 	Query      string `json:"query,omitempty"`
 	Since      string `json:"since,omitempty"`
 	Until      string `json:"until,omitempty"`
+	// rowsFrom goes in the request's _meta.
+	rowsFrom *string
 }
 
 func (a *toolArguments) addSpanFlags(cmd *cobra.Command) {
@@ -146,7 +148,7 @@ func (c *toolCommand) callOnce(arguments toolArguments) (result report.Result, e
 		Data    *report.Result          `json:"structuredContent"`
 		Content []struct{ Text string } `json:"content"`
 		IsError bool                    `json:"isError"`
-	}](c.Context(), server, mcp.MethodToolsCall, rpc.Params{Name: c.tool, Arguments: encoded, Meta: rpc.Meta{Structured: true}})
+	}](c.Context(), server, mcp.MethodToolsCall, rpc.Params{Name: c.tool, Arguments: encoded, Meta: rpc.Meta{Structured: true, RowsFrom: arguments.rowsFrom}})
 	switch {
 	case err != nil:
 		return result, err

@@ -131,7 +131,7 @@ func MergeResults(results ...Result) Result {
 		case r.Report != nil:
 			reports = append(reports, *r.Report)
 		case r.Tables != nil:
-			merged.Tables = MergeTables(slices.Concat(merged.Tables, r.Tables))
+			merged.Tables, merged.Rows = MergeTables(slices.Concat(merged.Tables, r.Tables)), merged.Rows.earlier(r.Rows)
 		case r.Logs != nil:
 			logs = append(logs, *r.Logs)
 		case r.Listing != nil:

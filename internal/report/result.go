@@ -25,6 +25,8 @@ type Result struct {
 	Wait    *Wait    `json:"wait,omitempty"`
 	Error   *Error   `json:"error,omitempty"`
 
+	// Rows is set if Tables are one page of all the rows.
+	Rows *RowPage `json:"rows,omitempty"`
 	// Gaps are what the answer does not cover. A Report holds its own.
 	Gaps []Gap `json:"gaps,omitempty"`
 	// Notes are sentences about the call, such as that an argument was ignored.
@@ -145,7 +147,7 @@ func (r Result) Fit() Result {
 		r.Listing = new(r.Listing.fit(room))
 	case r.Search != nil:
 		r.Search = new(r.Search.fit(room))
-	case r.Tables != nil:
+	case r.Tables != nil && r.Rows == nil:
 		r.Tables = r.Tables.fit(room)
 	case r.Logs != nil:
 		r.Logs = new(r.Logs.fit(room))

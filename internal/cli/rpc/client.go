@@ -74,6 +74,7 @@ func Request(method mcp.MCPMethod, params Params) Message {
 		ClientInfo:         &mcp.Implementation{Name: "mcpres", Version: version.String()},
 		ClientCapabilities: json.RawMessage("{}"),
 		Structured:         params.Meta.Structured,
+		RowsFrom:           params.Meta.RowsFrom,
 	}
 	// An id need only be unique within its HTTP request.
 	return NewMessage(json.RawMessage("1"), method, params)

@@ -51,6 +51,8 @@ type Meta struct {
 	SubscriptionID     json.RawMessage     `json:"io.modelcontextprotocol/subscriptionId,omitempty"`
 	// Structured asks for the result as data too, in either era.
 	Structured bool `json:"mcpres.dev/structured,omitempty"`
+	// RowsFrom asks list_objects for a page of all its rows.
+	RowsFrom *string `json:"mcpres.dev/rows-from,omitempty"`
 }
 
 // NewMessage returns a request, or without an id a notification.
