@@ -26,6 +26,9 @@ type diagnosis struct {
 	// Faults each say what is wrong and how to fix it. Notes need no fix.
 	Faults []string `json:"faults"`
 	Notes  []string `json:"notes"`
+
+	// local says that Readable is only what is offered: each read is up to the kubeconfig's permissions.
+	local bool
 }
 
 func newDoctor() *cobra.Command {
@@ -61,7 +64,7 @@ func newDoctor() *cobra.Command {
 // diagnose fails only if mcpres cannot be reached, with an error that says what to do.
 func (c *toolCommand) diagnose() (diagnosis, error) {
 	defer progress(c.Command, "Checking "+c.subject())()
-	d := diagnosis{Caller: "your kubeconfig's user, with --local", Readable: map[string][]string{}, Faults: []string{}, Notes: []string{}}
+	d := diagnosis{Caller: "your kubeconfig's user, with --local", Readable: map[string][]string{}, Faults: []string{}, Notes: []string{}, local: c.target.local.enabled}
 	server, err := c.target.open(c.Command, briefPatience, quiet)
 	if err != nil {
 		return d, err
@@ -81,7 +84,7 @@ func (c *toolCommand) diagnose() (diagnosis, error) {
 			d.Readable[namespace] = append(d.Readable[namespace], name)
 		}
 	}
-	if !c.target.local.enabled {
+	if !d.local {
 		for _, namespace := range c.namespaces {
 			d.checkResources(c.Context(), c.target, namespace)
 		}
@@ -94,6 +97,12 @@ func (c *toolCommand) diagnose() (diagnosis, error) {
 		return d, err
 	}
 	d.checkCoverage(result.Report.Coverage)
+	if advice := "A cluster admin can add them: mcpres expose cluster"; !result.Report.Coverage.Platform {
+		if d.local {
+			advice = "They are with -A and no --selector"
+		}
+		d.Notes = append(d.Notes, "Nodes, webhooks and cluster DNS are not checked. "+advice)
+	}
 	return d, nil
 }
 
@@ -122,8 +131,8 @@ func (d *diagnosis) checkResources(ctx context.Context, t *target, namespace str
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(hidden)) {
-		d.Faults = append(d.Faults, fmt.Sprintf("In %s, you may not read %s.\nAn admin of the namespace can allow it, with --user or --serviceaccount for the caller above:\n"+
-			"  kubectl create rolebinding mcpres-reader-USER -n %[1]s --clusterrole mcpres-reader --user USER", namespace, report.List(hidden[namespace], 5)))
+		d.Faults = append(d.Faults, fmt.Sprintf("In %s, you may not read %s.\nAn admin of the namespace can allow it:\n%s",
+			namespace, report.List(hidden[namespace], 5), allowReading(namespace, d.Caller)))
 	}
 }
 
@@ -138,16 +147,17 @@ func (d *diagnosis) checkCoverage(coverage report.Coverage) {
 			*list = append(*list, strings.TrimSpace(line))
 		}
 	}
-	if !coverage.Platform {
-		d.Notes = append(d.Notes, "Nodes, webhooks and cluster DNS are not checked. A cluster admin can add them: mcpres expose cluster")
-	}
 }
 
 func (d *diagnosis) text() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "You read as %s.\n", d.Caller)
+	access := "you may read"
+	if d.local {
+		access = "mcpres offers, as far as your permissions go"
+	}
 	for _, namespace := range slices.Sorted(maps.Keys(d.Readable)) {
-		fmt.Fprintf(&out, "In %s you may read: %s.\n", namespace, report.List(slices.Sorted(slices.Values(d.Readable[namespace])), 12))
+		fmt.Fprintf(&out, "In %s %s: %s.\n", namespace, access, report.List(slices.Sorted(slices.Values(d.Readable[namespace])), 12))
 	}
 	for _, note := range d.Notes {
 		out.WriteString("Note: " + note + "\n")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -64,17 +65,26 @@ func (t *target) explain(ctx context.Context, address string, err error) error {
 		return fmt.Errorf("%w\nSee what can be read: mcpres list", err)
 	case p.endpoint.ServiceAccount == "" && p.endpoint.TokenFile == "":
 		return fmt.Errorf("%w\nThe McpResource %s is Ready. See what it offers: mcpres list -n %s\n"+
-			"If it is not listed, you may not read it under this identity. Try --identity self, which an admin of the namespace can allow:\n"+
-			"  kubectl create rolebinding mcpres-reader-USER -n %[3]s --clusterrole mcpres-reader --user USER",
-			err, client.ObjectKeyFromObject(resource), resource.Namespace)
+			"If it is not listed, you may not read it under this identity. Try --identity self, which an admin of the namespace can allow:\n%s",
+			err, client.ObjectKeyFromObject(resource), resource.Namespace, allowReading(resource.Namespace, ""))
 	}
 	account := cmp.Or(strings.Replace(p.endpoint.ServiceAccount, "/", ":", 1), "NAMESPACE:NAME")
 	if namespace, _ := p.kube.namespace(); !strings.Contains(account, ":") {
 		account = namespace + ":" + account
 	}
-	return fmt.Errorf("%w\nThe McpResource %s is Ready. If `mcpres list` does not show it, the caller may not read it. To allow that:\n"+
-		"  kubectl create rolebinding mcpres-reader-%s -n %s --clusterrole mcpres-reader --serviceaccount %s",
-		err, client.ObjectKeyFromObject(resource), strings.ReplaceAll(account, ":", "-"), resource.Namespace, account)
+	return fmt.Errorf("%w\nThe McpResource %s is Ready. If `mcpres list` does not show it, the caller may not read it. To allow that:\n%s",
+		err, client.ObjectKeyFromObject(resource), allowReading(resource.Namespace, "system:serviceaccount:"+account))
+}
+
+var serviceAccountUser = regexp.MustCompile(`^system:serviceaccount:([\w-]+):([\w.-]+)$`)
+
+// allowReading returns the command that lets a caller read a namespace. Only a ServiceAccount's name in RBAC is known here.
+func allowReading(namespace, caller string) string {
+	name, subject := "USER", "--user USER"
+	if account := serviceAccountUser.FindStringSubmatch(caller); account != nil {
+		name, subject = account[1]+"-"+account[2], "--serviceaccount "+account[1]+":"+account[2]
+	}
+	return fmt.Sprintf("  kubectl create rolebinding mcpres-reader-%s -n %s --clusterrole mcpres-reader %s", name, namespace, subject)
 }
 
 // exposeAdvice is for a namespace, or "" for all, of which the caller may read nothing.

@@ -14,7 +14,8 @@ var pasteFaults = []struct {
 }{
 	{regexp.MustCompile("^ *(```|~~~)"), "this is a Markdown code fence; remove it, and the text outside the fences", false},
 	{regexp.MustCompile(`^ *\t\s*\S`), "this line is indented with a tab; YAML is indented with spaces", false},
-	{regexp.MustCompile(`^[- ]*([-\w./]+:)?\x{a0}`), "this line has a no-break space (U+00A0), as text copied from a web page may; replace each with an ordinary space", true},
+	{regexp.MustCompile(`^[- ]*(([-\w./]+:)?\x{a0}|(apiVersion|kind|name|namespace|key|uri): +\S+ *\x{a0}\s*$)`),
+		"this line has a no-break space (U+00A0), as text copied from a web page may; replace each with an ordinary space", true},
 }
 
 var blockScalar = regexp.MustCompile(`^[^#]*[:-] +[|>][-+0-9]* *(#.*)?\s*$`)

@@ -13,6 +13,8 @@ func TestPastedYAMLGetsItsLineAndCause(t *testing.T) {
 		"a: 1\n---\nmetadata:\n\tname: x\n":           {4, "with a tab"},
 		"metadata:\n\u00a0\u00a0name: x\n":            {2, "no-break space"},
 		"kind: A\r\nmetadata:\r\n  name:\u00a0x\r\n":  {3, "no-break space"},
+		"metadata:\n  name: x\u00a0\n":                {2, "no-break space"},
+		"name: Le\u00a0Mans\n":                        {},
 		"```yaml\nkind: A\n```\n":                     {1, "Markdown code fence"},
 		"text: |\n  ```\n  \tx\n\n  \u00a0y\nb: [\n":  {6, "not valid YAML"},
 		"text: |\n  ```\n  \tx\n\n  \u00a0y\nb: 1\n":  {},
