@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, conformance, assistants]
+  build-tags: [e2e, conformance, assistants, release]
 
 linters:
   default: standard

@@ -1,4 +1,4 @@
-// Command program prints the path of helm or kubectl, which it installs if need be.
+// Command program prints the path of helm, kubectl or a release tool, which it installs if need be.
 package main
 
 import (
@@ -10,15 +10,24 @@ import (
 )
 
 func main() {
-	finders := map[string]func(context.Context) (string, error){"helm": programs.Helm, "kubectl": programs.Kubectl}
-	if len(os.Args) != 2 || finders[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: program helm|kubectl")
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: program NAME")
 		os.Exit(2)
 	}
-	path, err := finders[os.Args[1]](context.Background())
+	path, err := find(context.Background(), os.Args[1])
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	fmt.Println(path)
+}
+
+func find(ctx context.Context, name string) (string, error) {
+	switch name {
+	case "helm":
+		return programs.Helm(ctx)
+	case "kubectl":
+		return programs.Kubectl(ctx)
+	}
+	return programs.ReleaseTool(ctx, name)
 }

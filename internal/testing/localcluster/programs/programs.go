@@ -67,16 +67,7 @@ func Helm(ctx context.Context) (string, error) {
 			return path, nil
 		}
 	}
-	dir, err := Conda(ctx, "kubernetes-helm="+helmVersion)
-	if errors.Is(err, ErrNoMicromamba) {
-		dir, err = cached(ctx, "helm "+helmVersion, func(prefix string) error {
-			cmd := exec.CommandContext(ctx, "go", "install", "helm.sh/helm/v4/cmd/helm@v"+helmVersion)
-			cmd.Env = append(os.Environ(), "GOBIN="+filepath.Join(prefix, "bin"))
-			_, err := Output(cmd)
-			return err
-		})
-	}
-	return filepath.Join(dir, "helm"), err
+	return tool{"kubernetes-helm", "helm.sh/helm/v4/cmd/helm", helmVersion}.install(ctx, "helm")
 }
 
 // Conda installs conda-forge packages, such as "nodejs=24", and returns the
