@@ -233,6 +233,7 @@ func TestAClusterThatHangsOrRefusesIsNamed(t *testing.T) {
 }
 
 func TestConfigForSeveralClusters(t *testing.T) {
+	t.Parallel()
 	kubeconfig := contexts(t, map[string]plane{"gke_prod": {Cluster: harness.Cluster}})
 	cmd := command(t, "config", "cursor", "--clusters", "prod=gke_prod,staging=https://mcpres.example.com", "--token-file", "staging=token")
 	cmd.Dir, cmd.Env = t.TempDir(), append(cmd.Env, "KUBECONFIG="+kubeconfig)

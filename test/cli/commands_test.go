@@ -78,7 +78,7 @@ func TestProblemsIsAGate(t *testing.T) {
 }
 
 func TestGetLogsAndChangesWorkInstalledLocalAndOnSeveralClusters(t *testing.T) {
-	o := harness.Install(t)
+	o := harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	ns.Pod("edge", "app", "edge").Log("req-7 received")
 	ns.Pod("api").Log("ERROR req-7 failed \x1b[2J\u202e", "other")

@@ -17,7 +17,7 @@ import (
 )
 
 func TestADesktopClientFindsTheKubeconfigsPlugin(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	uri := ns.Serve("hello", hello)
 	kubeconfig, err := clientcmd.LoadFromFile(harness.Cluster.Kubeconfig)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestConfigWorksFromAnyDirectoryAndEnvironment(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	uri := harness.NewNamespace(t).Serve("hello", hello)
 	for client, section := range map[string]string{
 		"claude-code": "mcpServers", "Claude Desktop": "mcpServers", "cursor": "mcpServers", "VS Code": "servers", "gemini": "mcpServers",
@@ -44,6 +44,7 @@ func TestConfigWorksFromAnyDirectoryAndEnvironment(t *testing.T) {
 }
 
 func TestConfigForms(t *testing.T) {
+	t.Parallel()
 	const url = "https://mcpres.example.com/mcp"
 	squeezed := func(args ...string) string { return strings.Join(strings.Fields(succeeds(t, args...)), "") }
 	equal(t, squeezed("config", "vscode", "--url", url), `{"servers":{"mcpres":{"type":"http","url":"`+url+`"}}}`)
@@ -55,6 +56,7 @@ func TestConfigForms(t *testing.T) {
 }
 
 func TestMistakesAreNamed(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"lst":                                 "Did you mean",
 		"read":                                "read takes one URI",
@@ -78,6 +80,7 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestAsAKubectlPlugin(t *testing.T) {
+	t.Parallel()
 	path, err := binary()
 	harness.Check(t, err)
 	kubectl, err := programs.Kubectl(t.Context())

@@ -156,8 +156,8 @@ func TestConnectReopensAStreamThatEnded(t *testing.T) {
 }
 
 func TestConnectFollowsARotatedTokenFile(t *testing.T) {
+	operator := harness.SharedInstall(t)
 	harness.EachEra(t, func(t *testing.T, era string) {
-		operator := harness.Start(t)
 		uri := harness.NewNamespace(t).Serve("hello", hello)
 		token := file(t, harness.ClientToken)
 		client := connect(t, era, "--url", operator.URL, "--token-file", token)
@@ -238,12 +238,13 @@ not JSON
 }
 
 func TestConnectCancelsOneRequestAndServesOthersMeanwhile(t *testing.T) {
+	operator := harness.SharedInstall(t)
 	for era, opening := range map[string]struct{ lines, meta string }{
 		"legacy": {lines: initialize},
 		"modern": {meta: `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}},`},
 	} {
 		t.Run(era, func(t *testing.T) {
-			proxy, calls := observe(t, harness.Start(t))
+			proxy, calls := observe(t, operator.Operator)
 			uri := harness.NewNamespace(t).Serve("hello", hello)
 			p := start(t, "connect", patient, "--url", proxy.URL, "--token-file", file(t, harness.ClientToken))
 			fmt.Fprintf(p.stdin, `%s{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{%s"name":"wait_for_change","arguments":{"uri":%q,"timeout_seconds":300}}}`+"\n",

@@ -13,7 +13,7 @@ import (
 )
 
 func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	finds := func(want string, flags ...string) {
 		t.Helper()
@@ -32,7 +32,7 @@ func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 }
 
 func TestUnexposeDeletesOnlyWhatExposeWrote(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	succeeds(t, "expose", "namespace/"+ns.Name, "--without", "events")
 	ns.Serve("namespace-events", hello)

@@ -132,7 +132,7 @@ func TestExposeANamespace(t *testing.T) {
 }
 
 func TestWithoutLogsLeavesNoProbeOutput(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	ns.Pod("web")
 	ns.Apply(`{apiVersion: v1, kind: Event, metadata: {name: probe}, type: Warning, reason: Unhealthy,
@@ -148,7 +148,7 @@ func TestWithoutLogsLeavesNoProbeOutput(t *testing.T) {
 }
 
 func TestExposeOtherWorkloads(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	const pod = `template: {metadata: {labels: {app: a}}, spec: {restartPolicy: %s, containers: [{name: app, image: x, envFrom: [{configMapRef: {name: %s}}]}]}}`
 	for kind, spec := range map[string]string{
@@ -176,6 +176,7 @@ func TestExposeOtherWorkloads(t *testing.T) {
 }
 
 func TestExposeANamespaceForGitNeedsNoCluster(t *testing.T) {
+	t.Parallel()
 	out := succeeds(t, "expose", "namespace/default", "-l", "team!=a", "--without=logs", "--dry-run=client", "-o", "yaml", "--kubeconfig", file(t, ""))
 	applied, err := harness.Cluster.Kubectl(t.Context(), "apply", "--dry-run=server", "-f", file(t, out))
 	harness.Check(t, err)
@@ -201,6 +202,7 @@ subjects: [{kind: User, name: author}]
 `
 
 func TestExposeSaysWhatAnAuthorCanLeaveOut(t *testing.T) {
+	t.Parallel()
 	ns := harness.NewNamespace(t)
 	ns.Apply(authorWithoutSecrets)
 	ns.Apply(fmt.Sprintf(teamObjects, "apples"))
@@ -233,6 +235,7 @@ func TestExposeSaysWhatAnAuthorCanLeaveOut(t *testing.T) {
 }
 
 func TestExposeANamespaceFailures(t *testing.T) {
+	t.Parallel()
 	for want, args := range map[string][]string{
 		"namespace typo was not found":                             {"namespace/typo"},
 		`"a.b" is not a valid namespace name`:                      {"namespace/a.b"},

@@ -72,6 +72,7 @@ func TestExposeADeployment(t *testing.T) {
 }
 
 func TestExposeForGitNeedsNoCluster(t *testing.T) {
+	t.Parallel()
 	manifests := succeeds(t, "expose", "configmap/app", "-n", "shop", "--dry-run=client", "-o", "yaml", "--kubeconfig", file(t, ""))
 	equal(t, manifests, `---
 apiVersion: mcpres.dev/v1alpha1
@@ -96,7 +97,7 @@ spec:
 }
 
 func TestExposeKeepsLongNamesApart(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	// The cut falls just after a dot, with which no name may end.
 	stem := strings.Repeat("a", 231) + "." + strings.Repeat("b", 20)

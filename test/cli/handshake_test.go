@@ -39,7 +39,9 @@ func silent(t *testing.T) string {
 }
 
 func TestTheHandshakeNeedsNoServerAndAToolGivesTheCause(t *testing.T) {
+	t.Parallel()
 	harness.EachEra(t, func(t *testing.T, era string) {
+		t.Parallel()
 		for cause, flags := range map[string][]string{
 			"gave no answer within 50ms":         {"--url", silent(t), "--answer-timeout=50ms"},
 			"API server on the way to it":        {"--server", silent(t), "--answer-timeout=50ms"},

@@ -91,6 +91,7 @@ func TestLocalAnswersAsTheOperatorDoes(t *testing.T) {
 }
 
 func TestLocalWritesNothingAndNeedsNoInstall(t *testing.T) {
+	t.Parallel()
 	ns := harness.NewNamespace(t)
 	runTeam(t, ns, "apples")
 	flags, proxy := viewer(t, ns)
@@ -122,6 +123,7 @@ func TestLocalWritesNothingAndNeedsNoInstall(t *testing.T) {
 }
 
 func TestLocalRefusesLogsWhoseSecretsCannotBeRead(t *testing.T) {
+	t.Parallel()
 	ns := harness.NewNamespace(t)
 	runTeam(t, ns, "apples")
 	ns.Pod("plain").Log("it uses no Secret, password=hunter2hunter2")
@@ -142,6 +144,7 @@ func TestLocalRefusesLogsWhoseSecretsCannotBeRead(t *testing.T) {
 }
 
 func TestLocalHistoryIsTheRolloutsAndWhatItSees(t *testing.T) {
+	t.Parallel()
 	ns := harness.NewNamespace(t)
 	runTeam(t, ns, "apples")
 	_, err := harness.Cluster.Kubectl(t.Context(), "set", "image", "deployment/apples", "app=y", "-n", ns.Name)
@@ -173,6 +176,7 @@ func TestLocalHistoryIsTheRolloutsAndWhatItSees(t *testing.T) {
 }
 
 func TestLocalDoesNotAnswerFromBeforeAnOutage(t *testing.T) {
+	t.Parallel()
 	ns := harness.NewNamespace(t)
 	flags, proxy := viewer(t, ns)
 	client := connect(t, harness.Modern, with(flags, "--answer-timeout=5s")...)
@@ -194,6 +198,7 @@ func TestLocalDoesNotAnswerFromBeforeAnOutage(t *testing.T) {
 }
 
 func TestLocalPreviewsAManifest(t *testing.T) {
+	t.Parallel()
 	ns := harness.NewNamespace(t)
 	ns.ConfigMap("app", "motd", "order 12345 is late")
 	manifest := declaration("name: motd", "uri: config://shop/motd", "source: {configMap: {name: app, key: motd}}", `redact: {patterns: ['\d{5}']}`) +
@@ -232,6 +237,7 @@ func TestLocalPreviewsAManifest(t *testing.T) {
 }
 
 func TestLocalGrantsAManifestNothingUnasked(t *testing.T) {
+	t.Parallel()
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
@@ -260,6 +266,7 @@ func TestLocalGrantsAManifestNothingUnasked(t *testing.T) {
 }
 
 func TestLocalMistakesAreNamed(t *testing.T) {
+	t.Parallel()
 	elsewhere := file(t, declaration("name: a, namespace: kube-system", "source: {events: {}}"))
 	broken := file(t, declaration("name: a", "source: {inline: {text: $(name)}}"))
 	stranger := *harness.OperatorConfig

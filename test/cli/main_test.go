@@ -1,4 +1,7 @@
 // Package cli_test runs the mcpres program against a real operator and API server.
+//
+// A test that needs flags on the operator, stops it, edits the install or looks at all namespaces runs alone.
+// The others run in parallel afterwards, with harness.SharedInstall if they need an operator.
 package cli_test
 
 import (

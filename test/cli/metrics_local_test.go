@@ -10,6 +10,7 @@ import (
 )
 
 func TestLocalReadsMetrics(t *testing.T) {
+	t.Parallel()
 	server, err := prometheus.Start(t.Context(), "")
 	harness.Check(t, err)
 	defer func() { _ = server.Stop() }()

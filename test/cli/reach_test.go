@@ -42,8 +42,8 @@ func grant(t *testing.T, user string, action authorizationv1.ResourceAttributes,
 	})
 }
 
-func TestEachMissingRightSaysWhatToRun(t *testing.T) {
-	harness.Install(t)
+func TestEachMissingPermissionSaysWhatToRun(t *testing.T) {
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	uri := ns.Serve("hello", hello)
 	kubeconfig, user := person(t, ns)
@@ -147,7 +147,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestTokenFiles(t *testing.T) {
-	operator := harness.Start(t)
+	operator := harness.SharedInstall(t)
 	uri := harness.NewNamespace(t).Serve("hello", hello)
 	token := harness.ClientToken
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(token+"\r\n", ""), "\x00") + "\x00"
@@ -173,6 +173,7 @@ func TestWithoutAuthentication(t *testing.T) {
 }
 
 func TestCredentialsGoNowhereElse(t *testing.T) {
+	t.Parallel()
 	var seen transcript
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(&seen, "%s [%s]\n", r.URL.Path, r.Header.Get("Authorization"))

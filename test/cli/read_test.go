@@ -17,7 +17,7 @@ import (
 )
 
 func TestReadWritesTheExactBytes(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	const text, blob = "\ufeffGrüße\r\n\x1b[2J\u009b\x7f<&> no line end", "\x89PNG\r\n\x1a\n\x00\xff"
 	ns.Put(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "app"},
@@ -74,7 +74,7 @@ func TestListPagesAndFilters(t *testing.T) {
 }
 
 func TestAFailedReadSaysWhy(t *testing.T) {
-	harness.Install(t)
+	harness.SharedInstall(t)
 	ns := harness.NewNamespace(t)
 	ns.Declare("missing", `source: {configMap: {name: absent}}`)
 	ns.Declare("paused", `uri: "paused://{id}", suspend: true, `+hello)

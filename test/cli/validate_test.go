@@ -29,6 +29,7 @@ func validate(t *testing.T, flags string, texts ...string) (output string, code 
 }
 
 func TestValidateFindsWhatTheOperatorWouldRefuse(t *testing.T) {
+	t.Parallel()
 	const shop, text = "name: a, namespace: shop", "source: {inline: {text: hi}}"
 	for name, c := range map[string]struct {
 		flags string
@@ -68,6 +69,7 @@ func TestValidateFindsWhatTheOperatorWouldRefuse(t *testing.T) {
 }
 
 func TestValidateAcceptsTheSamplesAndWhatExposeWrites(t *testing.T) {
+	t.Parallel()
 	contains(t, succeeds(t, "validate", "-f", filepath.Join(harness.Cluster.Root, "config", "samples")), "No errors")
 	for _, format := range []string{"yaml", "json"} {
 		cmd := command(t, "validate", "-f", "-")

@@ -204,8 +204,8 @@ func (f *fleet) takePermissions() (giveBack func()) {
 	}
 }
 
-// Not parallel, since its replica sees every test's McpResources.
 func TestANamespaceInTroubleDelaysNoOther(t *testing.T) {
+	t.Parallel()
 	troubled := harness.NewNamespace(t)
 	f := newFleet(t, troubled.Name)
 	// Enough that waiting for each in turn would outlast the harness.

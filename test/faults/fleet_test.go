@@ -37,9 +37,9 @@ type fleet struct {
 	token     string
 	peerToken string // a path
 	transport *http.Transport
-	// shared is set if it serves other namespaces too, and so cannot run beside another fleet.
-	shared  bool
-	started int
+	// alsoServed are the namespaces that it serves besides its own.
+	alsoServed []string
+	started    int
 }
 
 // replica is an operator, and all the ways to it and from it.
@@ -58,7 +58,7 @@ type replica struct {
 func newFleet(t *testing.T, alsoServed ...string) *fleet {
 	t.Helper()
 	f := &fleet{
-		Namespace: harness.NewNamespace(t), t: t, shared: len(alsoServed) > 0,
+		Namespace: harness.NewNamespace(t), t: t, alsoServed: alsoServed,
 		peerToken: filepath.Join(t.TempDir(), "token"), transport: &http.Transport{},
 	}
 	var err error
@@ -128,8 +128,13 @@ func (r *replica) wrap(next http.RoundTripper) http.RoundTripper {
 		switch path := request.URL.Path; {
 		case strings.HasSuffix(path, "/endpointslices"):
 			return withLoopback(next, request)
-		case strings.HasSuffix(path, "/v1alpha1/mcpresources") && !r.fleet.shared:
-			// Or it would write the status of other tests' McpResources.
+		case !strings.HasSuffix(path, "/v1alpha1/mcpresources"):
+		// It must not see other tests' McpResources, or it would write their status.
+		case len(r.fleet.alsoServed) > 0:
+			query := request.URL.Query()
+			query.Set("labelSelector", fmt.Sprintf("%s in (%s,%s)", harness.NamespaceLabel, r.fleet.Name, strings.Join(r.fleet.alsoServed, ",")))
+			request.URL.RawQuery = query.Encode()
+		default:
 			request.URL.Path = strings.Replace(path, "/mcpresources", "/namespaces/"+r.fleet.Name+"/mcpresources", 1)
 		}
 		return next.RoundTrip(request)

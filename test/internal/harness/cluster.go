@@ -29,6 +29,8 @@ const (
 	Deadline = 45 * time.Second
 	// System is the release's namespace.
 	System = "mcpres-system"
+	// NamespaceLabel is on each McpResource of Declare, so that one selector can choose those of several namespaces.
+	NamespaceLabel = "test.mcpres.dev/namespace"
 )
 
 // What Main sets up.
@@ -118,7 +120,8 @@ func (n Namespace) Apply(manifests string) {
 // Declare applies an McpResource whose spec is the inside of a YAML flow mapping.
 func (n Namespace) Declare(name, spec string) {
 	n.t.Helper()
-	n.Apply(fmt.Sprintf("{apiVersion: mcpres.dev/v1alpha1, kind: McpResource, metadata: {name: %q}, spec: {%s}}", name, spec))
+	n.Apply(fmt.Sprintf("{apiVersion: mcpres.dev/v1alpha1, kind: McpResource, metadata: {name: %q, labels: {%s: %q}}, spec: {%s}}",
+		name, NamespaceLabel, n.Name, spec))
 }
 
 // Serve is Declare, and then waits until it is Ready. It returns status.uri.

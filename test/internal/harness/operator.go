@@ -18,7 +18,7 @@ import (
 )
 
 // Operator is a running replica. Two that both lead would fight over status, so tests that start one
-// do not run in parallel.
+// do not run in parallel. Those that need no flags can use SharedInstall.
 type Operator struct {
 	// URL is that of /mcp, and Address its host and port.
 	URL, Address string
@@ -68,9 +68,7 @@ func Launch(t testing.TB, config *rest.Config, flags ...string) *Operator {
 	})
 	t.Cleanup(func() {
 		o.Stop()
-		if log := o.Log(); t.Failed() {
-			t.Logf("the end of the operator's log:\n%s", log[max(0, len(log)-3000):])
-		}
+		o.logIfFailed(t)
 	})
 	Eventually(t, func() error {
 		if len(ended) > 0 {
@@ -79,6 +77,12 @@ func Launch(t testing.TB, config *rest.Config, flags ...string) *Operator {
 		return o.findPorts()
 	})
 	return o
+}
+
+func (o *Operator) logIfFailed(t testing.TB) {
+	if log := o.Log(); t.Failed() {
+		t.Logf("the end of the operator's log:\n%s", log[max(0, len(log)-3000):])
+	}
 }
 
 func (o *Operator) findPorts() error {
