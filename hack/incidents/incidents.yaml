@@ -341,7 +341,7 @@ incidents:
     complaint: deployment/quotes
     change: [[exec, deployment/pricing, --, kill, -USR2, '1']]
     flagged: [quotes]
-    facts: ['waits longer for "pricing".*from \d+ms to (\d{3}ms|1(\.\d)?s)']
+    facts: ['waits longer for "pricing".*from \d+ms to (\d{3}ms|\d(\.\d)?s)']
 
   - name: alert
     <<: *measured

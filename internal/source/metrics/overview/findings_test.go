@@ -98,6 +98,10 @@ func TestFindings(t *testing.T) {
 			latency(flat(0.02).then(45, flat(1.5)), 10),
 			"Warning LatencyIncreased answers more slowly: mean latency rose from 20ms to 1.5s at 2026-03-01T10:45:00Z",
 		},
+		"slower, through a rate's range": {
+			latency(flat(0.25).then(45, flat(0.5)).then(46, flat(0.7)).then(47, flat(1)), 10),
+			"Warning LatencyIncreased answers more slowly: mean latency rose from 250ms to 1s at 2026-03-01T10:45:00Z",
+		},
 		"always slow":          {latency(flat(2), 10), ""},
 		"slower but fast":      {latency(flat(0.001).then(45, flat(0.02)), 10), ""},
 		"one slow minute":      {latency(flat(0.02).then(60, flat(2)), 10), ""},

@@ -117,7 +117,12 @@ func jumpOf(points series.Points, window series.Window, threshold func(before fl
 	}
 	for i := minBefore; i <= len(points)-minAfter; i++ {
 		if before := points[:i].Median(); points[i:].Min().Value >= threshold(before) {
-			return jump{at: points[i].Time(), before: before, after: points.Last().Value}, true
+			after, first := points.Last().Value, i
+			// A rate spreads a jump over three points, of which the first may be under the threshold.
+			for first > i-2 && points[first-1].Value >= before+(after-before)/5 {
+				first--
+			}
+			return jump{at: points[first].Time(), before: before, after: after}, true
 		}
 	}
 	return jump{}, false
