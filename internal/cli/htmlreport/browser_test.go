@@ -63,10 +63,10 @@ func TestThePageReadsWellEverywhere(t *testing.T) {
 		} {
 			emulate(tab, view.media, view.scheme, view.width)
 			for expression, want := range map[string]string{
-				`getComputedStyle(document.body).backgroundColor`:                              view.background,
-				`document.documentElement.scrollWidth <= innerWidth`:                           "true",
-				`document.querySelector("#summary").getBoundingClientRect().bottom < 800`:      "true",
-				`[...document.querySelectorAll("details li")].every(e => e.checkVisibility())`: fmt.Sprint(view.media == "print"),
+				`getComputedStyle(document.body).backgroundColor`:                                                                view.background,
+				`document.documentElement.scrollWidth <= innerWidth`:                                                             "true",
+				`document.querySelector("#summary").getBoundingClientRect().bottom < 800`:                                        "true",
+				`[...document.querySelectorAll("details :is(.events, .evidence) li, .calls b")].every(e => e.checkVisibility())`: fmt.Sprint(view.media == "print"),
 				lowContrast: "",
 			} {
 				if got := browser.Eval[string](tab, "String("+expression+")"); got != want {

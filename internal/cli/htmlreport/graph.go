@@ -126,7 +126,8 @@ func (p *page) newGraph(calls []report.Call) graph {
 		}
 		return nodes[o]
 	}
-	for _, c := range choose(calls, p.Problems.Problems) {
+	problems := slices.SortedStableFunc(slices.Values(p.Problems.Problems), func(a, b report.Problem) int { return p.order(a.Object) - p.order(b.Object) })
+	for _, c := range choose(calls, problems) {
 		e := &edge{Call: c, left: nodeOf(c.From), right: nodeOf(c.To)}
 		e.left.Failing, e.right.Failing = e.left.Failing || c.Failing, e.right.Failing || c.Failing
 		e.right.Detail = cmp.Or(c.Fault, e.right.Detail)

@@ -82,9 +82,8 @@ func newPage(in Input) *page {
 		p.worst[problem.Object] = i
 	}
 	calls := connected(in.Problems.Figures.Calls)
-	if all := in.Problems.Problems; len(all) > 0 && isAlarm(all[0].Severity) {
-		p.Lead = newLead(all[0], calls)
-		p.Lead.Also = xslices.Filter(all[1:min(len(all), 4)], func(other report.Problem) bool { return isAlarm(other.Severity) })
+	if alarms := xslices.Filter(in.Problems.Problems, func(problem report.Problem) bool { return isAlarm(problem.Severity) }); alarms != nil {
+		p.Lead = newLead(alarms, calls)
 	}
 	p.Graph, p.Timeline, p.Plots = p.newGraph(calls), p.newTimeline(), p.newPlots()
 	return p
@@ -101,6 +100,17 @@ func (p *page) problemOf(o report.Object) report.Problem {
 		return p.Problems.Problems[i]
 	}
 	return report.Problem{}
+}
+
+// order is lowest for the lead's object, and then follows the list of problems.
+func (p *page) order(o report.Object) int {
+	if p.Lead != nil && p.Lead.Object == o {
+		return -1
+	}
+	if i, found := p.worst[o]; found {
+		return i
+	}
+	return len(p.Problems.Problems)
 }
 
 // Elsewhere returns an object's place, unless that goes without saying.
@@ -121,10 +131,12 @@ func (p *page) Complete() bool {
 type lead struct {
 	report.Problem
 
+	// Index is its place in the list of problems.
+	Index int
 	// Path is the calls that fail, from the outermost caller on.
 	Path  []report.Object
 	Facts []facts
-	// Also are the next worst problems.
+	// Also are the worst problems off that path.
 	Also []report.Problem
 }
 
@@ -133,9 +145,19 @@ type facts struct {
 	Evidence []report.Evidence
 }
 
-func newLead(p report.Problem, calls []report.Call) *lead {
-	const mostLines = 4
-	l := &lead{Problem: p, Path: failingPath(p.Object, calls)}
+// newLead prefers, among the worst problems, one that is known to make other workloads fail.
+func newLead(alarms []report.Problem, calls []report.Call) *lead {
+	const mostLines, mostOthers = 4, 3
+	index := max(0, slices.IndexFunc(alarms, func(p report.Problem) bool {
+		return p.Severity == alarms[0].Severity && slices.ContainsFunc(calls, func(c report.Call) bool { return c.Failing && c.To == p.Object })
+	}))
+	p := alarms[index]
+	l := &lead{Problem: p, Index: index, Path: failingPath(p.Object, calls)}
+	for i, other := range alarms {
+		if i != index && len(l.Also) < mostOthers && !slices.Contains(l.Path, other.Object) {
+			l.Also = append(l.Also, other)
+		}
+	}
 	// add takes the first facts that match, each with those that explain it.
 	add := func(label string, most int, matches func(report.Evidence) bool) {
 		var chosen []report.Evidence

@@ -47,6 +47,19 @@ func TestANamespaceIsClearOnlyIfItWasFullyChecked(t *testing.T) {
 	}
 }
 
+func TestTheLeadIsTheWorstProblemThatSpreads(t *testing.T) {
+	in := outage()
+	lone, caller := report.Problem{Severity: report.Critical, Object: deployment("batch")}, report.Problem{Severity: report.Critical, Object: deployment("edge")}
+	in.Problems.Problems = slices.Insert(in.Problems.Problems, 0, lone, caller)
+	if l := newPage(in).Lead; l.Index != 2 || l.Object.Name != "cart" || len(l.Also) != 1 || l.Also[0].Object != lone.Object {
+		t.Errorf("got %+v", l)
+	}
+	in.Problems.Problems[2].Severity = report.Warning
+	if l := newPage(in).Lead; l.Object != lone.Object {
+		t.Errorf("a Warning leads: %+v", l)
+	}
+}
+
 func TestAFailingPathGoesOnInAnotherNamespace(t *testing.T) {
 	in := outage()
 	service, unused, ledger := report.Object{Namespace: "pay", Kind: "Service", Name: "api"}, report.Object{Kind: "Service", Name: "unused"}, report.Object{Namespace: "pay", Name: "ledger"}

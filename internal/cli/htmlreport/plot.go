@@ -32,7 +32,7 @@ type plot struct {
 	Line, Area, LimitLine, Onset string
 }
 
-// newPlots keeps the order of the Figures, which has the objects with problems first.
+// newPlots puts the objects with problems first.
 func (p *page) newPlots() (rows []plotRow) {
 	for _, data := range p.Problems.Figures.Plots {
 		problem := p.problemOf(data.Object)
@@ -42,6 +42,7 @@ func (p *page) newPlots() (rows []plotRow) {
 		}
 		rows[i].Plots = append(rows[i].Plots, newPlot(data, problem.Since))
 	}
+	slices.SortStableFunc(rows, func(a, b plotRow) int { return p.order(a.Object) - p.order(b.Object) })
 	return rows
 }
 

@@ -18,10 +18,10 @@ const (
 )
 
 // The kinds of event. page.css has a class for each.
-const kindRelease, kindChange, kindCrash, kindOutage = "Release", "Change", "Crash", "Problem"
+const kindRelease, kindChange, kindExit, kindOutage = "Release", "Change", "Exit", "Problem"
 
 var (
-	eventKinds = map[report.Action]string{report.Released: kindRelease, report.Ended: kindCrash, report.ProblemBegan: kindOutage}
+	eventKinds = map[report.Action]string{report.Released: kindRelease, report.Ended: kindExit, report.ProblemBegan: kindOutage}
 	tickSteps  = []time.Duration{
 		5 * time.Second, 15 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
 		time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, 24 * time.Hour, 48 * time.Hour, 7 * 24 * time.Hour,
@@ -62,6 +62,10 @@ func (p *page) events() (events []event) {
 		if c.Problem != nil {
 			e.Severity, e.End = c.Problem.Severity, c.Problem.Ended
 		}
+		// The page has the evidence of an open problem already.
+		if c.Problem != nil && e.End.IsZero() && p.problemOf(c.Object).Code == c.Problem.Code {
+			e.Detail = ""
+		}
 		events = append(events, e)
 	}
 	for _, open := range p.Problems.Problems {
@@ -100,7 +104,9 @@ func (p *page) newTimeline() timeline {
 		e.Width = percent(max(at(cmp.Or(e.End, p.Now))-at(e.Time), 0.6))
 		t.Outages = append(t.Outages, e)
 	}
-	slices.SortStableFunc(t.Outages, func(a, b event) int { return b.Severity.Rank() - a.Severity.Rank() })
+	slices.SortStableFunc(t.Outages, func(a, b event) int {
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), p.order(a.Object)-p.order(b.Object))
+	})
 	t.Outages, t.MoreOutages = t.Outages[:min(len(t.Outages), mostOutages)], max(len(t.Outages)-mostOutages, 0)
 	first := 0
 	if p.Lead != nil && !p.Lead.Since.IsZero() {
