@@ -11,13 +11,13 @@ import (
 )
 
 func TestAnAllClearIsTrue(t *testing.T) {
-	const clear, unsure = "<h1>Found no problems</h1>", "<h1>Found no problems, but problems may have been missed</h1>"
+	const allClear, unsure = "<h1>Found no problems</h1>", "<h1>Found no problems, but problems may have been missed</h1>"
 	shop := []string{"shop"}
 	for _, c := range []struct {
 		coverage report.Coverage
 		want     string
 	}{
-		{report.Coverage{Namespaces: shop}, clear},
+		{report.Coverage{Namespaces: shop}, allClear},
 		{report.Coverage{Namespaces: shop, Gaps: []report.Gap{report.LogsNotChecked}}, "Not checked: logs."},
 		{report.Coverage{Namespaces: shop, Gaps: []report.Gap{{Reason: report.Stale, What: "Pods"}}}, unsure},
 		{report.Coverage{Namespaces: shop, Omitted: 1}, unsure},
