@@ -1,13 +1,17 @@
 package mcpserver
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/yosida95/uritemplate/v3"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
+	"github.com/mcpres/mcpres/internal/base/plainjson"
 )
 
 const (
@@ -16,72 +20,108 @@ const (
 	maxCompletions = 100
 )
 
+// pages holds the buffers of list pages. A page is some hundreds of kilobytes, and as garbage it would make
+// the collector go through the whole registry every few dozen pages.
+var pages = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (h *handler) listResources(c *call) (result, error) {
-	page, paginated, err := h.listPage(c, false)
-	if err != nil {
-		return nil, err
-	}
-	list := mcp.ListResourcesResult{PaginatedResult: paginated, Resources: make([]mcp.Resource, len(page))}
-	for i, listed := range page {
-		entry := listed.Entry
-		resource := mcp.Resource{
-			URI: listed.URI, Name: entry.Name, Title: entry.Spec.Title, Description: entry.Spec.Description,
-			MIMEType: listed.MIMEType, Annotated: annotated(entry.Spec.Annotations),
-		}
-		// Clients show these in a picker, where a template's instances must not all look the same.
-		if !entry.Template.Fixed() {
-			instance := listed.URI[len(entry.Template.Prefix()):]
-			if resource.Name += "/" + instance; resource.Title != "" {
-				resource.Title += ": " + instance
-			}
-		}
-		list.Resources[i] = resource
-	}
-	return encode(list)
+	return h.listPage(c, "resources", access.ConcreteURIs)
 }
 
 func (h *handler) listTemplates(c *call) (result, error) {
-	page, paginated, err := h.listPage(c, true)
+	return h.listPage(c, "resourceTemplates", access.Templates)
+}
+
+// listPage returns the next templates or concrete URIs as the result's member of this name, with a cursor if
+// there are more.
+func (h *handler) listPage(c *call, member string, forms access.Forms) (result, error) {
+	list, err := h.gate.ListOnly(c.ctx, c.caller, c.message.Params.Cursor, forms)
 	if err != nil {
 		return nil, err
 	}
-	list := mcp.ListResourceTemplatesResult{PaginatedResult: paginated, ResourceTemplates: make([]mcp.ResourceTemplate, 0, len(page))}
-	for _, listed := range page {
-		entry := listed.Entry
-		template, err := uritemplate.New(listed.URI)
-		if err != nil {
-			h.Log.Error("a template cannot be listed", "resource", entry.Name, "err", err)
+	page := pages.Get().(*bytes.Buffer)
+	c.releases = append(c.releases, func() { pages.Put(page) })
+	page.Reset()
+	page.WriteString(`{"` + member + `":[`)
+
+	var rest mcp.PaginatedResult
+	var last access.Listed
+	count, instances := 0, instanceEncoder{encoder: json.NewEncoder(page)}
+	for listed := range list {
+		if count == pageSize {
+			rest.NextCursor = mcp.Cursor(last.Cursor())
+			break
+		}
+		if listed.Instance {
+			if err := instances.encode(listed); err != nil {
+				return nil, err
+			}
+			page.Truncate(page.Len() - len("\n"))
+		} else if encoded := listed.Entry.Encoded(func() []byte { return h.encodeEntry(listed) }); encoded != nil {
+			page.Write(encoded)
+		} else {
 			continue
 		}
-		list.ResourceTemplates = append(list.ResourceTemplates, mcp.ResourceTemplate{
-			URITemplate: &mcp.URITemplate{Template: template}, Name: entry.Name, Title: entry.Spec.Title,
-			Description: entry.Description(), MIMEType: listed.MIMEType, Annotated: annotated(entry.Spec.Annotations),
-		})
+		page.WriteByte(',')
+		count, last = count+1, listed
 	}
-	return encode(list)
-}
+	if count > 0 {
+		page.Truncate(page.Len() - len(","))
+	}
+	page.WriteByte(']')
 
-// listPage returns the next templates or concrete URIs, and the rest of the result, which has a cursor
-// if there are more.
-func (h *handler) listPage(c *call, templates bool) (page []access.Listed, rest mcp.PaginatedResult, err error) {
-	list, err := h.gate.List(c.ctx, c.caller, c.message.Params.Cursor)
-	if err != nil {
-		return nil, rest, err
-	}
 	if c.modern {
 		rest.CacheableResult = modernCacheable()
 	}
-	for listed := range list {
-		if listed.Template != templates {
-			continue
-		}
-		if len(page) == pageSize {
-			rest.NextCursor = mcp.Cursor(page[pageSize-1].Cursor())
-			break
-		}
-		page = append(page, listed)
+	end := plainjson.Encode(rest)[len("{"):]
+	if len(end) > len("}") {
+		page.WriteByte(',')
 	}
-	return page, rest, nil
+	return result{page.Bytes(), end}, nil
+}
+
+// encodeEntry returns what a list shows of a fixed URI or of a template, or nil if it cannot be listed.
+func (h *handler) encodeEntry(listed access.Listed) []byte {
+	if !listed.Template {
+		return plainjson.Encode(resourceOf(listed))
+	}
+	entry := listed.Entry
+	template, err := uritemplate.New(listed.URI)
+	if err != nil {
+		h.Log.Error("a template cannot be listed", "resource", entry.Name, "err", err)
+		return nil
+	}
+	return plainjson.Encode(mcp.ResourceTemplate{
+		URITemplate: &mcp.URITemplate{Template: template}, Name: entry.Name, Title: entry.Spec.Title,
+		Description: entry.Description(), MIMEType: listed.MIMEType, Annotated: annotated(entry.Spec.Annotations),
+	})
+}
+
+// instanceEncoder encodes the instances of templates. They are encoded for each page, because each repeats its
+// template's description, and thousands of those would take too much memory to keep.
+type instanceEncoder struct {
+	encoder *json.Encoder
+	// resource is a field so that it is allocated once for a page.
+	resource mcp.Resource
+}
+
+// encode writes an instance, and a line end.
+func (e *instanceEncoder) encode(listed access.Listed) error {
+	e.resource = resourceOf(listed)
+	// Clients show these in a picker, where a template's instances must not all look the same.
+	instance := listed.URI[len(listed.Entry.Template.Prefix()):]
+	if e.resource.Name += "/" + instance; e.resource.Title != "" {
+		e.resource.Title += ": " + instance
+	}
+	return e.encoder.Encode(&e.resource)
+}
+
+func resourceOf(listed access.Listed) mcp.Resource {
+	entry := listed.Entry
+	return mcp.Resource{
+		URI: listed.URI, Name: entry.Name, Title: entry.Spec.Title, Description: entry.Spec.Description,
+		MIMEType: listed.MIMEType, Annotated: annotated(entry.Spec.Annotations),
+	}
 }
 
 func annotated(from *v1alpha1.Annotations) mcp.Annotated {

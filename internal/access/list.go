@@ -17,8 +17,18 @@ type Listed struct {
 	Entry    *registry.Entry
 	URI      string
 	MIMEType string
-	Template bool
+	// Template says that URI is a template, and Instance that it is one of a template's URIs.
+	Template, Instance bool
 }
+
+// Forms says what a list holds.
+type Forms int
+
+// The forms of URI, which can be combined.
+const (
+	ConcreteURIs Forms = 1 << iota
+	Templates
+)
 
 // Cursor returns the cursor from which a list goes on after this entry. It holds nothing but what the
 // caller was shown, so it works on any replica.
@@ -43,6 +53,11 @@ func (l Listed) position() position {
 // List returns, in order, the templates and the concrete URIs that the caller may read, from after
 // the cursor.
 func (g *Gate) List(ctx context.Context, caller Caller, cursor string) (iter.Seq[Listed], error) {
+	return g.ListOnly(ctx, caller, cursor, ConcreteURIs|Templates)
+}
+
+// ListOnly is List for some forms of URI. It spends no time on the instances of the others.
+func (g *Gate) ListOnly(ctx context.Context, caller Caller, cursor string, forms Forms) (iter.Seq[Listed], error) {
 	var after position
 	if cursor != "" {
 		decoded, err := base64.StdEncoding.DecodeString(cursor)
@@ -53,22 +68,26 @@ func (g *Gate) List(ctx context.Context, caller Caller, cursor string) (iter.Seq
 		after = position{registry.Key{Namespace: parts[0], Name: parts[1]}, parts[2]}
 	}
 	seen, err := g.visible(ctx, event{caller: caller, action: "list"})
-	return seen.after(after), err
+	return seen.after(after, forms), err
 }
 
-func (v view) after(after position) iter.Seq[Listed] {
+// after reads only the catalog's own arrays on its way. Following a pointer to each of many entries would
+// make a page of a large registry slower than one of a small registry, which fits the processor's cache.
+func (v view) after(after position, forms Forms) iter.Seq[Listed] {
 	return func(yield func(Listed) bool) {
-		for _, section := range v {
-			from := sort.Search(len(section.Items), func(i int) bool { return registry.CompareKeys(section.Items[i].Entry.Key, after.key) >= 0 })
-			for i := from; i < len(section.Items); i++ {
-				e, instances := section.Items[i].Entry, section.Items[i].Instances
-				if i == from && e.Key == after.key {
-					instances = instances[sort.Search(len(instances), func(i int) bool { return instances[i].URI > after.uri }):]
-				} else if !e.Template.Fixed() && !yield(Listed{Entry: e, URI: e.Template.String(), MIMEType: e.MIMEType(nil), Template: true}) {
+		for _, section := range v[sort.Search(len(v), func(i int) bool { return v[i].Namespace >= after.key.Namespace }):] {
+			from, resumed := slices.BinarySearchFunc(section.Items, after.key, func(item registry.Item, key registry.Key) int {
+				return registry.CompareKeys(item.Entry.Key, key)
+			})
+			for _, item := range section.Items[from:] {
+				template, instances := item.Template, item.Instances
+				if resumed {
+					instances, resumed = instances[sort.Search(len(instances), func(i int) bool { return instances[i].URI > after.uri }):], false
+				} else if forms&Templates != 0 && template.URI != "" && !yield(Listed{Entry: item.Entry, URI: template.URI, MIMEType: template.MIMEType, Template: true}) {
 					return
 				}
-				for _, instance := range instances {
-					if !yield(Listed{Entry: e, URI: instance.URI, MIMEType: instance.MIMEType}) {
+				for i := 0; forms&ConcreteURIs != 0 && i < len(instances); i++ {
+					if !yield(Listed{Entry: item.Entry, URI: instances[i].URI, MIMEType: instances[i].MIMEType, Instance: template.URI != ""}) {
 						return
 					}
 				}

@@ -33,6 +33,8 @@ type Section struct {
 // Item is what one McpResource lists.
 type Item struct {
 	Entry *Entry
+	// Template is the declared URI, if it has variables.
+	Template Instance
 	// Instances are in order of URI. A fixed URI is its own only instance.
 	Instances []Instance
 	// Digest changes with anything that a list shows of the item.
@@ -61,10 +63,11 @@ func (r *Registry) Catalog(ctx context.Context) *Catalog {
 	}
 	catalog, items := r.beginCatalog()
 	slices.SortFunc(items, func(a, b Item) int { return CompareKeys(a.Entry.Key, b.Entry.Key) })
-	for _, item := range items {
+	for i, item := range items {
 		r.finishItem(&item)
 		if n, namespace := len(catalog.Sections), item.Entry.Key.Namespace; n == 0 || catalog.Sections[n-1].Namespace != namespace {
-			catalog.Sections = append(catalog.Sections, Section{Namespace: namespace})
+			// The sections share the array of items: each is added in the place that it already has.
+			catalog.Sections = append(catalog.Sections, Section{Namespace: namespace, Items: items[i:i]})
 		}
 		catalog.Sections[len(catalog.Sections)-1].Add(item)
 		catalog.Digest += item.Digest
@@ -101,6 +104,7 @@ func (r *Registry) finishItem(item *Item) {
 	text := binary.BigEndian.AppendUint64(make([]byte, 0, 256), e.digest)
 	digest.Write(text)
 	if !e.Template.Fixed() {
+		item.Template = Instance{URI: e.Template.String(), MIMEType: e.MIMEType(nil)}
 		foreign := func(instance Instance) bool { return !r.owns(e, instance.URI) }
 		if slices.ContainsFunc(item.Instances, foreign) {
 			item.Instances = slices.DeleteFunc(slices.Clone(item.Instances), foreign)
