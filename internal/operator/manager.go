@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
+	"unique"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -56,13 +58,26 @@ func (o *operator) newManager(restConfig *rest.Config, lease *leader.Lease) (ctr
 	return manager, controllers.Setup(manager, o.registry, o.history, lease, o.optIns)
 }
 
-// trim drops what would otherwise be most of the cache's memory.
+// trim drops what would otherwise be most of the cache's memory, and shares the text that McpResources have in common.
 func trim(object any) (any, error) {
-	if resource, ok := object.(*v1alpha1.McpResource); ok {
-		resource.ManagedFields, resource.Annotations = nil, nil
-		if !controllers.AutoExposed(resource) {
-			resource.Labels = nil
-		}
+	resource, ok := object.(*v1alpha1.McpResource)
+	if !ok {
+		return object, nil
 	}
+	resource.ManagedFields, resource.Annotations = nil, nil
+	if !controllers.AutoExposed(resource) {
+		resource.Labels = nil
+	}
+	status := &resource.Status
+	status.Conditions = slices.Clone(status.Conditions) // without the spare room that decoding leaves
+	for i := range status.Conditions {
+		c := &status.Conditions[i]
+		c.Type, c.Status, c.Reason, c.Message = shared(c.Type), shared(c.Status), shared(c.Reason), shared(c.Message)
+	}
+	resource.APIVersion, resource.Kind, resource.Namespace = shared(resource.APIVersion), shared(resource.Kind), shared(resource.Namespace)
+	status.SourceType = shared(status.SourceType)
 	return object, nil
 }
+
+// shared returns text in the memory of an equal one that was seen since the last garbage collection.
+func shared[T ~string](text T) T { return T(unique.Make(string(text)).Value()) }
