@@ -31,3 +31,26 @@ Not checked: logs in bank, mail.
 		}
 	}
 }
+
+func TestWhatAnotherReportCoversCountsAsChecked(t *testing.T) {
+	noSecrets := Gap{Reason: NotChecked, What: "Secrets"}
+	shop := namespace("shop", Warning, 0, noSecrets, nodesNotChecked)
+	platform := func(gaps ...Gap) Report { return Report{Coverage: Coverage{Platform: true, Gaps: gaps}} }
+	selected := namespace("shop", Warning, 0)
+	selected.Coverage.Selector = "team=a"
+	for name, c := range map[string]struct {
+		other Report
+		want  string
+	}{
+		"the platform":               {platform(), "Not checked: Secrets, logs.\n"},
+		"the platform without nodes": {platform(Gap{Reason: Unreadable, What: "Nodes"}), "Not checked: Secrets, Nodes, logs.\n"},
+		"a read that failed":         {Report{}, "Not checked: Secrets, Nodes, logs.\n"},
+		"the same namespace":         {namespace("shop", Warning, 0, nodesNotChecked), "Not checked: Nodes, logs.\n"},
+		"a part of the namespace":    {selected, "Not checked: logs, Secrets, Nodes.\n"},
+		"another namespace":          {namespace("bank", Warning, 0), "Not checked: logs; Secrets, Nodes in shop.\n"},
+	} {
+		if got := gapLines(MergeSymptoms([]Report{c.other, shop}, nil).Coverage.Gaps, NotChecked); got != c.want {
+			t.Errorf("beside %s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

@@ -101,6 +101,9 @@ func TestExposeCluster(t *testing.T) {
 func TestLocalServesThePlatform(t *testing.T) {
 	cordonedNode(t, "drained")
 	contains(t, succeeds(t, "read", "--local", "-A", "problems://kube-system/cluster"), "Node drained is cordoned")
+	all := succeeds(t, "problems", "--local", "-A")
+	contains(t, all, "Node drained is cordoned")
+	holdsNone(t, all, "Nodes in")
 	contains(t, succeeds(t, "read", "--local", "node://kube-system/drained"), "unschedulable: true")
 	contains(t, fails(t, "read", "--local", "-A", "-l", "team=a", "problems://kube-system/cluster"), "not found")
 
