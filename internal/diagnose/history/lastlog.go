@@ -80,7 +80,7 @@ func (r *recorder) startLogFetch(ctx context.Context, request logRequest) bool {
 	}
 	go recovery.Run(ctx, func() {
 		fetched := lastLog{End: request.end.ID}
-		_ = r.manager.fetching.do(ctx, func(ctx context.Context) error { // It fails only when ctx ends.
+		_ = r.manager.fetching.Do(ctx, func(ctx context.Context) error { // It fails only when ctx ends.
 			fetched.Lines, fetched.Note = r.lastLines(ctx, request)
 			return nil
 		})

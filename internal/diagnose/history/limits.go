@@ -27,7 +27,7 @@ const (
 	// maxOldValues bounds the memory for the fields of objects.
 	maxOldValues = 16 << 20
 
-	// These are budgets that all namespaces share, of what maxStored, maxEntryBytes and maxOldValues bound.
+	// These are the limits that all namespaces share, on what maxStored, maxEntryBytes and maxOldValues bound.
 	allStored     = 256 << 20
 	allEntryBytes = 48 << 20
 	allOldValues  = 48 << 20
@@ -35,6 +35,4 @@ const (
 	// version until it is compacted.
 	writeRate       = 1 << 20
 	writeBytesBurst = 64 << 20
-	// maxRequests is how many recorders may load a history at a time. As many may store one, or fetch a log.
-	maxRequests = 8
 )

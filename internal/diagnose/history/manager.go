@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
@@ -42,9 +43,9 @@ type Manager struct {
 	ctx     context.Context //nolint:containedctx // The lifetime of its watches, not a call's.
 	options Options
 	// listeners hear when a namespace's McpResources, its history or its outcome change.
-	listeners listeners
+	listeners async.Sets[func()]
 	// replanned receives after a namespace has got its first changes McpResource, or lost its last.
-	replanned signal
+	replanned async.Signal
 	// recording says that this replica is in Record, and leaderless that the Lease had no holder when last asked.
 	recording, leaderless atomic.Bool
 	// openSecrets is the Open of Options.Secrets.
@@ -52,8 +53,8 @@ type Manager struct {
 
 	connected atomic.Pointer[Connections]
 	// These are shared by the recorders.
-	budgets                   budgets
-	loading, saving, fetching slots
+	limits                    sharedLimits
+	loading, saving, fetching async.Throttle
 	writeBytes                *rate.Limiter
 
 	mu       sync.Mutex // guards declared and all that it holds
@@ -76,8 +77,8 @@ type declaration struct {
 func New(ctx context.Context, options Options) *Manager {
 	options.Batch = cmp.Or(options.Batch, time.Second)
 	m := &Manager{
-		ctx: ctx, options: options, replanned: newSignal(), declared: map[string]*declaration{},
-		loading: make(slots, maxRequests), saving: make(slots, maxRequests), fetching: make(slots, maxRequests),
+		ctx: ctx, options: options, replanned: async.NewSignal(), declared: map[string]*declaration{},
+		loading: async.NewThrottle(), saving: async.NewThrottle(), fetching: async.NewThrottle(),
 		writeBytes: rate.NewLimiter(writeRate, writeBytesBurst),
 	}
 	m.openSecrets = func(ctx context.Context, namespace string) secretValues { return options.Secrets.Open(ctx, namespace) }
@@ -108,13 +109,13 @@ func (m *Manager) Apply(resource *v1alpha1.McpResource) {
 		m.Remove(types.NamespacedName{Namespace: namespace, Name: resource.Name})
 		return
 	}
-	defer m.listeners.notify(namespace)
+	defer m.notify(namespace)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	d := m.declared[namespace]
 	if d == nil {
 		ctx, stop := context.WithCancel(m.ctx)
-		notify := func() { m.listeners.notify(namespace) }
+		notify := func() { m.notify(namespace) }
 		tracked, watches := kubewatch.Track(ctx)
 		watches.OnChange(ctx, notify)
 		d = &declaration{
@@ -122,7 +123,7 @@ func (m *Manager) Apply(resource *v1alpha1.McpResource) {
 			record: m.options.Store.follow(tracked, namespace, notify), watches: watches, secrets: m.openSecrets(ctx, namespace),
 		}
 		m.declared[namespace] = d
-		m.replanned.send()
+		m.replanned.Send()
 	}
 	d.resources[resource.Name] = resource
 }
@@ -138,11 +139,13 @@ func (m *Manager) Remove(key types.NamespacedName) {
 	if delete(d.resources, key.Name); len(d.resources) == 0 {
 		d.stop()
 		delete(m.declared, key.Namespace)
-		m.replanned.send()
+		m.replanned.Send()
 	}
 	m.mu.Unlock()
-	m.listeners.notify(key.Namespace)
+	m.notify(key.Namespace)
 }
+
+func (m *Manager) notify(namespace string) { async.Call(m.listeners.Of(namespace)) }
 
 // state is a copy of a declaration. Its record is nil if the namespace has none.
 type state struct {
@@ -201,7 +204,7 @@ func (m *Manager) setOutcome(namespace string, owners []types.UID, err error) {
 	}
 	d.stored, d.failed = owners, failed
 	m.mu.Unlock()
-	m.listeners.notify(namespace)
+	m.notify(namespace)
 }
 
 // Condition returns Recording for a changes McpResource. Only the leader knows it at first hand.

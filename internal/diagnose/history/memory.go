@@ -8,18 +8,22 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
 // InMemory is a Store for one process. Its histories end with it.
 func InMemory() Store { return &memoryStore{records: map[string]record{}} }
 
 type memoryStore struct {
-	listeners listeners
+	listeners async.Sets[func()]
 
 	mu      sync.Mutex // guards the rest
 	records map[string]record
 	writes  int
 }
+
+func (s *memoryStore) notify(namespace string) { async.Call(s.listeners.Of(namespace)) }
 
 func (s *memoryStore) load(_ context.Context, namespace string) (record, error) {
 	s.mu.Lock()
@@ -28,7 +32,7 @@ func (s *memoryStore) load(_ context.Context, namespace string) (record, error) 
 }
 
 func (s *memoryStore) save(_ context.Context, namespace string, r record) (string, error) {
-	defer s.listeners.notify(namespace)
+	defer s.notify(namespace)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.records[namespace].version != r.version {
@@ -41,7 +45,7 @@ func (s *memoryStore) save(_ context.Context, namespace string, r record) (strin
 }
 
 func (s *memoryStore) remove(_ context.Context, namespace string, r record) error {
-	defer s.listeners.notify(namespace)
+	defer s.notify(namespace)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.records[namespace].version != r.version {
@@ -65,7 +69,7 @@ func (s *memoryStore) declared(_ context.Context, _ string, known []types.UID) (
 func (s *memoryStore) hasLeader(context.Context) bool { return true }
 
 func (s *memoryStore) follow(ctx context.Context, namespace string, changed func()) followed {
-	s.listeners.add(ctx, namespace, changed)
+	s.listeners.Add(ctx, namespace, changed)
 	return memoryRecord{s, namespace}
 }
 

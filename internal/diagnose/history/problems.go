@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/diagnose/history/diff"
 	"github.com/mcpres/mcpres/internal/kube"
@@ -78,11 +79,11 @@ type check struct {
 
 // watchProblems sends checks until ctx ends. since is when the problems were last known.
 func (r *recorder) watchProblems(ctx context.Context, p plan, rules diff.Rules, since time.Time, checks chan<- check) {
-	options, changed := r.manager.options, newSignal()
+	options, changed := r.manager.options, async.NewSignal()
 	tracked, watches := kubewatch.Track(ctx)
-	watches.OnChange(ctx, changed.send)
+	watches.OnChange(ctx, changed.Send)
 	find, err := r.manager.connections().Problems(tracked, ProblemRequest{
-		Namespace: r.namespace, Source: p.problems, Redactor: rules.Names, Secrets: options.Secrets.Open(ctx, r.namespace), Changed: changed.send,
+		Namespace: r.namespace, Source: p.problems, Redactor: rules.Names, Secrets: options.Secrets.Open(ctx, r.namespace), Changed: changed.Send,
 	})
 	if err != nil {
 		send(ctx, checks, check{after: time.Now().UTC()})
@@ -91,7 +92,7 @@ func (r *recorder) watchProblems(ctx context.Context, p plan, rules diff.Rules, 
 	// last is the outline of the last check, and moved is when that changed.
 	var last string
 	var resumed, moved time.Time
-	for paused := true; ctx.Err() == nil; sleep(ctx, batchesPerCheck*options.Batch) {
+	for paused := true; ctx.Err() == nil; async.Sleep(ctx, batchesPerCheck*options.Batch) {
 		c := check{patience: batchesToEnd * options.Batch}
 		err := recovery.Call(ctx, func() (err error) {
 			c.found, err = find(ctx)

@@ -93,7 +93,7 @@ func (m *Manager) Reader(access Access) *Reader {
 
 // OnChange calls changed, until ctx ends, after what the Reader shows may have changed.
 func (r *Reader) OnChange(ctx context.Context, changed func()) {
-	r.manager.listeners.add(ctx, r.access.Namespace, changed)
+	r.manager.listeners.Add(ctx, r.access.Namespace, changed)
 }
 
 // Filter narrows what All shows.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 )
 
@@ -63,7 +64,7 @@ func (m *Manager) startRecorder(ctx context.Context, namespace string) (stop fun
 		defer close(done)
 		(&recorder{manager: m, namespace: namespace}).run(ctx)
 		m.setOutcome(namespace, nil, nil)
-		m.budgets.use(namespace, sizes{})
+		m.limits.use(namespace, sizes{})
 	}()
 	return func() {
 		cancel()
@@ -74,19 +75,12 @@ func (m *Manager) startRecorder(ctx context.Context, namespace string) (stop fun
 // followLease keeps leaderless up to date until the Manager's context ends. mcpres may get its Lease, but
 // not watch it.
 func (m *Manager) followLease() {
-	for ; m.ctx.Err() == nil; sleep(m.ctx, batchesPerLeaseCheck*m.options.Batch) {
+	for ; m.ctx.Err() == nil; async.Sleep(m.ctx, batchesPerLeaseCheck*m.options.Batch) {
 		leaderless := !m.recording.Load() && !m.options.Store.hasLeader(m.ctx)
 		if m.leaderless.Swap(leaderless) != leaderless {
 			for namespace := range m.namespaces() {
-				m.listeners.notify(namespace)
+				m.notify(namespace)
 			}
 		}
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/kube"
@@ -39,9 +40,9 @@ type recorder struct {
 	manager   *Manager
 	namespace string
 	// woken receives after the plan or the stored history may have changed.
-	woken signal
+	woken async.Signal
 	// learned receives after the values of the Secrets have changed.
-	learned signal
+	learned async.Signal
 	secrets secretValues
 	writes  *rate.Limiter
 	// fetched receives the last lines of containers, which logFetches paces.
@@ -61,11 +62,11 @@ type recorder struct {
 
 func (r *recorder) run(ctx context.Context) {
 	batch := r.manager.options.Batch
-	r.woken, r.writes = newSignal(), rate.NewLimiter(rate.Every(batchesPerWrite*batch), writeBurst)
+	r.woken, r.writes = async.NewSignal(), rate.NewLimiter(rate.Every(batchesPerWrite*batch), writeBurst)
 	r.fetched, r.logFetches = make(chan lastLog, logBurst), rate.NewLimiter(rate.Every(batchesPerLog*batch), logBurst)
-	r.manager.listeners.add(ctx, r.namespace, r.woken.send)
-	r.learned, r.secrets = newSignal(), r.manager.openSecrets(ctx, r.namespace)
-	r.secrets.OnChange(ctx, r.learned.send)
+	r.manager.listeners.Add(ctx, r.namespace, r.woken.Send)
+	r.learned, r.secrets = async.NewSignal(), r.manager.openSecrets(ctx, r.namespace)
+	r.secrets.OnChange(ctx, r.learned.Send)
 	for ctx.Err() == nil {
 		err := recovery.Call(ctx, func() error { return r.round(ctx) })
 		if err == nil || ctx.Err() != nil {
@@ -80,7 +81,7 @@ func (r *recorder) run(ctx context.Context) {
 			r.manager.setOutcome(r.namespace, nil, err)
 			pause *= batchesPerWrite
 		}
-		sleep(ctx, pause)
+		async.Sleep(ctx, pause)
 	}
 }
 
@@ -90,7 +91,7 @@ func (r *recorder) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.manager.loading.do(ctx, func(ctx context.Context) error { return r.open(ctx, p) }); err != nil {
+	if err := r.manager.loading.Do(ctx, func(ctx context.Context) error { return r.open(ctx, p) }); err != nil {
 		return err
 	}
 	refused, err := r.withoutGet(ctx, p.withoutOperators)
@@ -130,11 +131,11 @@ func (r *recorder) round(ctx context.Context) error {
 	}
 	r.caughtUp(ctx)
 	defer func() { r.watched = time.Now().UTC() }()
-	in := inputs{updates, make(chan helmUpdate), make(chan check), newSignal()}
+	in := inputs{updates, make(chan helmUpdate), make(chan check), async.NewSignal()}
 	if refused != nil {
 		senders.Go(func() {
 			r.awaitGet(ctx, refused)
-			in.granted.send()
+			in.granted.Send()
 		})
 	}
 	if p.releases {
@@ -152,7 +153,18 @@ type inputs struct {
 	helm    chan helmUpdate
 	checks  chan check
 	// granted receives after mcpres has got a permission that the round does without.
-	granted signal
+	granted async.Signal
+}
+
+// send gives up when ctx ends.
+func send[T any](ctx context.Context, to chan<- T, value T) {
+	if ctx.Err() != nil {
+		return
+	}
+	select {
+	case to <- value:
+	case <-ctx.Done():
+	}
 }
 
 // open loads the history if need be, and begins a new one if there is none of this very namespace.
@@ -257,7 +269,7 @@ func (r *recorder) follow(ctx context.Context, p plan, in inputs) error {
 			r.tracker.dirty = true
 		case <-due:
 			due = nil
-			if err := r.manager.saving.do(ctx, r.save); errors.Is(err, errOutdated) {
+			if err := r.manager.saving.Do(ctx, r.save); errors.Is(err, errOutdated) {
 				return err
 			}
 		case <-r.woken:
@@ -296,7 +308,7 @@ func (r *recorder) save(ctx context.Context) error {
 	stored := t.record(ctx, time.Now().UTC())
 	stored.version = r.version
 	size := len(stored.History) + len(stored.Baseline)
-	r.manager.budgets.use(r.namespace, sizes{size, t.history.measure(), t.size})
+	r.manager.limits.use(r.namespace, sizes{size, t.history.measure(), t.size})
 	r.notBefore = time.Now().Add(r.manager.writeBytes.ReserveN(time.Now(), size).Delay())
 
 	version, err := r.manager.options.Store.save(ctx, r.namespace, stored)
@@ -309,4 +321,4 @@ func (r *recorder) save(ctx context.Context) error {
 	return err
 }
 
-func (r *recorder) room() sizes { return r.manager.budgets.room(r.namespace, r.manager.count()) }
+func (r *recorder) room() sizes { return r.manager.limits.room(r.namespace, r.manager.count()) }

@@ -88,8 +88,8 @@ func numbered(count int) sets.Set[string] {
 	return names
 }
 
-func TestNamespacesShareTheBudgets(t *testing.T) {
-	var b budgets
+func TestNamespacesShareTheSizeLimits(t *testing.T) {
+	var b sharedLimits
 	if room := b.room("n0", maxHistories); room != largestRoom {
 		t.Errorf("beside quiet namespaces the room is %+v", room)
 	}

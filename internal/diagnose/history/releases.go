@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/diagnose/history/diff"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/report"
@@ -100,16 +101,16 @@ type helmUpdate struct {
 // watchReleases sends updates until ctx ends.
 func (r *recorder) watchReleases(ctx context.Context, updates chan<- helmUpdate) {
 	const backlog = 64
-	changes, listed := make(chan helmUpdate, backlog), newSignal()
+	changes, listed := make(chan helmUpdate, backlog), async.NewSignal()
 	set := kubewatch.Open(ctx, r.manager.options.Cluster, helmSecrets, r.namespace)
 	set.Follow(ctx, func(before, after kubewatch.Meta) {
 		select {
 		case changes <- helmUpdate{secret: cmp.Or(after, before), deleted: after == nil}:
 		default:
-			listed.send() // The list shows what is dropped here.
+			listed.Send() // The list shows what is dropped here.
 		}
-	}, listed.send)
-	for listed.send(); ctx.Err() == nil; {
+	}, listed.Send)
+	for listed.Send(); ctx.Err() == nil; {
 		var u helmUpdate
 		select {
 		case u = <-changes:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/kube"
 )
@@ -35,7 +36,7 @@ func (r *recorder) withoutGet(ctx context.Context, kinds kube.Kinds) (refused ku
 // awaitGet returns once mcpres may get one of the kinds, or ctx ends.
 func (r *recorder) awaitGet(ctx context.Context, kinds kube.Kinds) {
 	for ctx.Err() == nil {
-		sleep(ctx, batchesPerPermissionCheck*r.manager.options.Batch)
+		async.Sleep(ctx, batchesPerPermissionCheck*r.manager.options.Batch)
 		if refused, err := r.withoutGet(ctx, kinds); err == nil && len(refused) < len(kinds) {
 			return
 		}

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"strconv"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -18,14 +17,12 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
-const (
-	// pageSize bounds how many untrimmed objects a list holds in memory.
-	pageSize = 100
-	// pageTimeout bounds the request for one page.
-	pageTimeout = 30 * time.Second
-)
+// pageSize bounds how many untrimmed objects a list holds in memory.
+const pageSize = 100
 
 // collection is what one watch covers, apart from the namespace.
 type collection struct {
@@ -97,13 +94,11 @@ func locate(request *rest.Request, resource schema.GroupVersionResource, namespa
 
 // each visits the objects page by page, and returns the resource version of the list. It asks for the
 // present state: a cached one could lack a source that was created just before its McpResource.
-func (a api) each(ctx context.Context, limit throttle, namespace string, whole bool, visit func(Object) error) (version string, err error) {
+func (a api) each(ctx context.Context, limit async.Throttle, namespace string, whole bool, visit func(Object) error) (version string, err error) {
 	options := metav1.ListOptions{Limit: pageSize}
 	for {
 		var page runtime.Object
-		if err := limit.do(ctx, func() (err error) {
-			ctx, cancel := context.WithTimeout(ctx, pageTimeout)
-			defer cancel()
+		if err := limit.Do(ctx, func(ctx context.Context) (err error) {
 			page, err = a.list(ctx, namespace, whole, options)
 			return err
 		}); err != nil {

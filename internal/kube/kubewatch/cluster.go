@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
 // Cluster holds the clients, the open watches and the cached bodies.
@@ -41,7 +43,7 @@ type Cluster struct {
 
 	// Opening a watch, listing for views and listing for streams each have a throttle, so that none of
 	// them waits behind thousands of requests of another.
-	opening, listing, streaming throttle
+	opening, listing, streaming async.Throttle
 	// refusals paces the retries of watches that were refused, however many there are.
 	refusals *rate.Limiter
 
@@ -55,7 +57,7 @@ func New(config *rest.Config, cacheBytes int64) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	// The API server's priority and fairness paces us. client-go's own default is 5 requests a second.
 	config.QPS = -1
-	dialing := newThrottle()
+	dialing := async.NewThrottle()
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dialLimit{next, dialing} })
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
@@ -64,7 +66,7 @@ func New(config *rest.Config, cacheBytes int64) (*Cluster, error) {
 	c := &Cluster{
 		PollInterval: 15 * time.Second, StaleAfter: defaultStaleAfter, HowToGrant: howToGrant,
 		decoding: semaphore.NewWeighted(1), bodies: newBodyCache(cacheBytes),
-		opening: newThrottle(), listing: newThrottle(), streaming: newThrottle(), refusals: rate.NewLimiter(checksPerSecond, checksPerSecond),
+		opening: async.NewThrottle(), listing: async.NewThrottle(), streaming: async.NewThrottle(), refusals: rate.NewLimiter(checksPerSecond, checksPerSecond),
 		groups: map[collection]*group{}, views: map[string]map[string]*view{},
 	}
 	return c, c.connect(config, httpClient)
@@ -81,19 +83,6 @@ func (c *Cluster) connect(config *rest.Config, httpClient *http.Client) (err err
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	c.Clientset, err = kubernetes.NewForConfigAndClient(config, httpClient)
 	return err
-}
-
-// Watches returns how many watches are open or being opened.
-func (c *Cluster) Watches() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	count := 0
-	for _, g := range c.groups {
-		g.mu.Lock()
-		count += len(g.feeds)
-		g.mu.Unlock()
-	}
-	return count
 }
 
 // Open returns the objects of a kind in a namespace, kept current until ctx ends. It does not block.
@@ -113,7 +102,7 @@ func Open[T Object](ctx context.Context, c *Cluster, kind Kind[T], namespace str
 	}
 	v.users++
 	depend(ctx, &dependency{watch: &v.subscriber.Freshness, noun: kind.Noun}, &v.subscriber.users)
-	context.AfterFunc(ctx, func() { c.release(v, id) })
+	async.OnDone(ctx, func() { c.release(v, id) })
 	return Set[T]{v, kind.Noun}
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 )
@@ -40,7 +41,7 @@ type feed struct {
 
 	// scope is a namespace, or "" for the cluster.
 	scope  string
-	joined signal
+	joined async.Signal
 	stop   context.CancelFunc
 	done   chan struct{}
 	// open is the round whose watch is open, if any.
@@ -75,7 +76,7 @@ type round struct {
 }
 
 func startFeed(ctx context.Context, g *group, scope string) *feed {
-	f := &feed{group: g, scope: scope, joined: newSignal(), done: make(chan struct{})}
+	f := &feed{group: g, scope: scope, joined: async.NewSignal(), done: make(chan struct{})}
 	ctx, f.stop = context.WithCancel(ctx)
 	go f.run(ctx)
 	return f
@@ -97,7 +98,7 @@ func (f *feed) run(ctx context.Context) {
 		case !r.steady:
 			f.report(ctx, err)
 		}
-		sleep(ctx, backoff.Step())
+		async.Sleep(ctx, backoff.Step())
 	}
 }
 
@@ -133,8 +134,8 @@ func (f *feed) runRound(ctx context.Context, r *round) error {
 	defer r.end()
 	var events watch.Interface
 	if !f.polled {
-		if err := f.cluster.opening.do(ctx, func() (err error) {
-			events, err = f.openWatch(ctx, r, renewal)
+		if err := f.cluster.opening.Do(ctx, func(context.Context) (err error) {
+			events, err = f.openWatch(ctx, r, renewal) // The watch outlasts its turn.
 			return err
 		}); err != nil {
 			return err
@@ -210,7 +211,7 @@ func (f *feed) follow(ctx context.Context, r *round, events <-chan watch.Event) 
 	steady := time.After(f.cluster.StaleAfter / 5)
 	var again <-chan time.Time
 	backoff := retry
-	for f.joined.send(); ; {
+	for f.joined.Send(); ; {
 		joined, listed := f.joined, chan listResult(nil)
 		if r.listing != nil {
 			joined, listed = nil, r.listing.results
@@ -226,9 +227,9 @@ func (f *feed) follow(ctx context.Context, r *round, events <-chan watch.Event) 
 		case <-steady:
 			r.steady = true
 			f.markCurrent()
-			f.joined.send()
+			f.joined.Send()
 		case <-again:
-			f.joined.send()
+			f.joined.Send()
 		case <-joined:
 			if !f.startListing(ctx, r) {
 				return nil
@@ -304,7 +305,7 @@ func (f *feed) apply(ctx context.Context, s *subscriber, c change) {
 func (f *feed) relist(s *subscriber) {
 	s.listed.Store(false)
 	s.Interrupted(time.Now())
-	f.joined.send()
+	f.joined.Send()
 }
 
 // poll lists for all subscribers once, and then for those that join until the next poll is due.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
 // fewNamespaces is the number of namespaces up to which each has its own watch, whatever our permissions
@@ -39,7 +41,7 @@ type subscriber struct {
 func (s *subscriber) fail(err error, polled bool) {
 	if s.stream != nil {
 		s.listed.Store(false)
-		s.stream.restart(s.interruptedAt(), err)
+		s.stream.restart(s.interruptedAt(), true)
 	} else if polled || !isUnavailable(err) || !s.view.hasObjects() {
 		// Through an outage a view keeps its objects, and becomes stale. A refusal takes them away.
 		s.listed.Store(false)
@@ -63,7 +65,7 @@ type group struct {
 	api
 
 	stop    context.CancelFunc
-	changed signal
+	changed async.Signal
 	// deniedUnder is a digest of the RBAC rules under which access was last denied. Only CheckPermissions uses it.
 	deniedUnder [sha256.Size]byte
 
@@ -80,7 +82,7 @@ func (c *Cluster) subscribe(ctx context.Context, to api, s *subscriber) {
 	s.StaleAfter = c.StaleAfter
 	g := c.groups[to.collection]
 	if g == nil {
-		g = &group{api: to, changed: newSignal(), subscribers: map[string][]*subscriber{}, feeds: map[string]*feed{}}
+		g = &group{api: to, changed: async.NewSignal(), subscribers: map[string][]*subscriber{}, feeds: map[string]*feed{}}
 		c.groups[to.collection] = g
 		ctx, g.stop = context.WithCancel(context.WithoutCancel(ctx))
 		go g.run(ctx)
@@ -89,7 +91,7 @@ func (c *Cluster) subscribe(ctx context.Context, to api, s *subscriber) {
 	defer g.mu.Unlock()
 	g.subscribers[s.namespace] = append(slices.Clip(g.subscribers[s.namespace]), s)
 	if !g.wake(s.namespace) {
-		g.changed.send()
+		g.changed.Send()
 	}
 }
 
@@ -100,7 +102,7 @@ func (c *Cluster) unsubscribe(from collection, s *subscriber) {
 	rest := slices.DeleteFunc(slices.Clone(g.subscribers[s.namespace]), func(other *subscriber) bool { return other == s })
 	if g.subscribers[s.namespace] = rest; len(rest) == 0 {
 		delete(g.subscribers, s.namespace)
-		g.changed.send()
+		g.changed.Send()
 	}
 	if len(g.subscribers) == 0 {
 		g.stop()
@@ -112,7 +114,7 @@ func (c *Cluster) unsubscribe(from collection, s *subscriber) {
 func (g *group) wake(namespace string) bool {
 	for _, scope := range []string{namespace, ""} {
 		if f := g.feeds[scope]; f != nil {
-			f.joined.send()
+			f.joined.Send()
 			return true
 		}
 	}
@@ -141,7 +143,7 @@ func (g *group) setAccess(to access) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.access = to
-	g.changed.send()
+	g.changed.Send()
 }
 
 // run starts and stops the feeds as namespaces come and go, until ctx ends.
@@ -220,7 +222,7 @@ func (g *group) setFeeds(ctx context.Context, scopes map[string]bool) {
 	// A namespace may have come back while its feed was stopping.
 	for namespace := range g.subscribers {
 		if !scopes[namespace] && !scopes[""] {
-			g.changed.send()
+			g.changed.Send()
 		}
 	}
 }

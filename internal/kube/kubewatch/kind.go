@@ -104,7 +104,7 @@ func collectionOf(resource schema.GroupVersionResource, namespace, labels, field
 func (k Kind[T]) newView(c *Cluster, namespace string) *view {
 	v := &view{
 		api:  c.newAPI(collectionOf(k.Resource, namespace, k.Labels, k.Fields, !k.isMetadata())),
-		keys: func(Object) []string { return nil }, settled: make(chan struct{}), listeners: map[string]map[*listener]struct{}{},
+		keys: func(Object) []string { return nil }, settled: make(chan struct{}),
 	}
 	v.subscriber = &subscriber{namespace: namespace, whole: !k.isMetadata(), view: v}
 	v.trim = func(object Object) (_ Object, err error) {

@@ -56,7 +56,7 @@ func (f *feed) startListing(ctx context.Context, r *round) bool {
 			// Waiting for that saves listing twice.
 		case s.stream != nil:
 			// A stream lists for itself, since its reader may be slow.
-			s.stream.restart(s.interruptedAt(), nil)
+			s.stream.restart(s.interruptedAt(), false)
 			s.listed.Store(true)
 			s.Current()
 		default:

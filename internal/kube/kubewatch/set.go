@@ -2,7 +2,6 @@ package kubewatch
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -70,16 +69,6 @@ func (s Set[T]) Lookup(ctx context.Context, key string) ([]T, error) {
 	return found, s.view.err
 }
 
-// Keys returns every key that Kind.Keys gives to some object, in no order.
-func (s Set[T]) Keys(ctx context.Context) ([]string, error) {
-	if err := s.wait(ctx); err != nil {
-		return nil, err
-	}
-	s.view.mu.RLock()
-	defer s.view.mu.RUnlock()
-	return slices.Collect(maps.Keys(s.view.index)), s.view.err
-}
-
 // Err returns why the objects cannot be had, or nil.
 func (s Set[T]) Err(ctx context.Context) error {
 	if err := s.wait(ctx); err != nil {
@@ -95,7 +84,7 @@ func (s Set[T]) Err(ctx context.Context) error {
 // set is listed or refused. Both functions run on the watch's goroutine, and must not block.
 func (s Set[T]) OnChange(ctx context.Context, name string, matches func(T) bool, changed func()) {
 	selected := func(object Object) bool { return object != nil && (matches == nil || matches(object.(T))) }
-	s.view.listen(ctx, name, &listener{all: changed, one: func(before, after Object) {
+	s.view.listen(ctx, name, listener{all: changed, one: func(before, after Object) {
 		if selected(before) || selected(after) {
 			changed()
 		}
@@ -106,27 +95,19 @@ func (s Set[T]) OnChange(ctx context.Context, name string, matches func(T) bool,
 // for a new one, and after for a deleted one. When the whole set is listed or refused it calls reset
 // instead, and Select tells the new state. Both run on the watch's goroutine, and must not block.
 func (s Set[T]) Follow(ctx context.Context, changed func(before, after T), reset func()) {
-	s.view.listen(ctx, "", &listener{all: reset, one: func(before, after Object) {
+	s.view.listen(ctx, "", listener{all: reset, one: func(before, after Object) {
 		was, _ := before.(T)
 		is, _ := after.(T)
 		changed(was, is)
 	}})
 }
 
-func (v *view) listen(ctx context.Context, name string, l *listener) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.listeners[name] == nil {
-		v.listeners[name] = map[*listener]struct{}{}
+func (v *view) listen(ctx context.Context, name string, l listener) {
+	if name == "" {
+		v.listeners.Add(ctx, l)
+	} else {
+		v.listenersByName.Add(ctx, name, l)
 	}
-	v.listeners[name][l] = struct{}{}
-	context.AfterFunc(ctx, func() {
-		v.mu.Lock()
-		defer v.mu.Unlock()
-		if delete(v.listeners[name], l); len(v.listeners[name]) == 0 {
-			delete(v.listeners, name)
-		}
-	})
 }
 
 func (s Set[T]) wait(ctx context.Context) error {

@@ -2,12 +2,13 @@ package kubewatch
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
 // defaultStaleAfter is how long a watch may be interrupted before it is stale. An ordinary renewal takes far less.
@@ -29,7 +30,7 @@ type Freshness struct {
 
 	// stale is nil unless it is stale.
 	stale atomic.Pointer[time.Time]
-	users listeners
+	users async.Set[func()]
 
 	mu    sync.Mutex
 	since time.Time // zero unless it is interrupted
@@ -52,7 +53,7 @@ func (f *Freshness) Interrupted(at time.Time) {
 		}
 		f.mu.Unlock()
 		if still {
-			f.users.call()
+			async.Call(f.users.All())
 		}
 	})
 	f.since, f.timer = at, timer
@@ -68,7 +69,7 @@ func (f *Freshness) Current() {
 	was := f.stale.Swap(nil)
 	f.mu.Unlock()
 	if was != nil {
-		f.users.call()
+		async.Call(f.users.All())
 	}
 }
 
@@ -91,7 +92,7 @@ func (f *Freshness) interruptedAt() time.Time {
 // Dependencies are the watches that were opened under one context. Each counts until the context
 // that opened it ends. The zero value has none.
 type Dependencies struct {
-	users listeners
+	users async.Set[func()]
 
 	mu  sync.Mutex
 	all []*dependency // replaced, never changed
@@ -119,35 +120,34 @@ func Include(ctx context.Context, shared *Dependencies) {
 
 // Add notes a watch that is not this package's own, for good.
 func (d *Dependencies) Add(watch *Freshness, noun string) {
-	d.add(&dependency{watch: watch, noun: noun}, &watch.users)
+	d.add(context.Background(), &dependency{watch: watch, noun: noun}, &watch.users)
 }
 
-func (d *Dependencies) add(on *dependency, changes *listeners) (stopListening func()) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.all = append(slices.Clip(d.all), on)
-	return changes.add(d.users.call)
-}
-
-func depend(ctx context.Context, on *dependency, changes *listeners) {
-	d, _ := ctx.Value(dependenciesKey{}).(*Dependencies)
-	if d == nil || d == on.shared {
-		return
+func depend(ctx context.Context, on *dependency, changes *async.Set[func()]) {
+	if d, _ := ctx.Value(dependenciesKey{}).(*Dependencies); d != nil && d != on.shared {
+		d.add(ctx, on, changes)
 	}
-	remove := d.add(on, changes)
-	context.AfterFunc(ctx, func() {
-		remove()
+}
+
+func (d *Dependencies) add(ctx context.Context, on *dependency, changes *async.Set[func()]) {
+	d.mu.Lock()
+	d.all = append(slices.Clip(d.all), on)
+	d.mu.Unlock()
+	changes.Add(ctx, d.changed)
+	async.OnDone(ctx, func() {
 		d.mu.Lock()
 		d.all = slices.DeleteFunc(slices.Clone(d.all), func(other *dependency) bool { return other == on })
 		d.mu.Unlock()
 		if len(on.appendStale(nil)) > 0 {
-			d.users.call()
+			d.changed()
 		}
 	})
 	if len(on.appendStale(nil)) > 0 {
-		go d.users.call() // The caller may hold a lock that a listener takes.
+		go d.changed() // The caller may hold a lock that a listener takes.
 	}
 }
+
+func (d *Dependencies) changed() { async.Call(d.users.All()) }
 
 // Stale returns the watches that are stale now, by Noun. It is cheap, and does not block.
 func (d *Dependencies) Stale() []Stale {
@@ -182,45 +182,4 @@ func (on *dependency) appendStale(stale []Stale) []Stale {
 }
 
 // OnChange calls changed, until ctx ends, after a watch has become stale or has recovered.
-func (d *Dependencies) OnChange(ctx context.Context, changed func()) {
-	context.AfterFunc(ctx, d.users.add(changed))
-}
-
-// listeners is a set of functions. Its zero value is empty.
-type listeners struct {
-	mu sync.Mutex
-	// Most sets have one member, which is kept without a map.
-	first *func()
-	rest  map[*func()]struct{}
-}
-
-func (l *listeners) add(listener func()) (remove func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case l.first == nil:
-		l.first = &listener
-	case l.rest == nil:
-		l.rest = map[*func()]struct{}{&listener: {}}
-	default:
-		l.rest[&listener] = struct{}{}
-	}
-	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if delete(l.rest, &listener); l.first == &listener {
-			l.first = nil
-		}
-	}
-}
-
-func (l *listeners) call() {
-	l.mu.Lock()
-	all := append(slices.Collect(maps.Keys(l.rest)), l.first)
-	l.mu.Unlock()
-	for _, listener := range all {
-		if listener != nil {
-			(*listener)()
-		}
-	}
-}
+func (d *Dependencies) OnChange(ctx context.Context, changed func()) { d.users.Add(ctx, changed) }

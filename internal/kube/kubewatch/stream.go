@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
 const (
@@ -43,8 +45,6 @@ type Update struct {
 	Object *unstructured.Unstructured
 	// Since is set for ListBegan and Failed. Nothing was missed until then. It is zero until a list has ended.
 	Since time.Time
-	// Err is set for Failed. It is a *failure.Error.
-	Err error
 }
 
 // Stream calls handle with every version of the whole objects of a resource in a namespace, until ctx ends.
@@ -57,7 +57,7 @@ func (c *Cluster) Stream(ctx context.Context, resource schema.GroupVersionResour
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.subscribe(ctx, r.api, s)
-	context.AfterFunc(ctx, func() {
+	async.OnDone(ctx, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.unsubscribe(r.collection, s)
@@ -122,8 +122,8 @@ type queued struct {
 	bytes int
 	// at is when the change came, or until when nothing was missed.
 	at time.Time
-	// err is why the watch is not open. It is nil if it is, and a list can follow.
-	err error
+	// failed says that the watch is not open, so that no list can follow yet.
+	failed bool
 }
 
 func (s *stream) push(c change) {
@@ -134,8 +134,8 @@ func (s *stream) push(c change) {
 	s.add(next)
 }
 
-func (s *stream) restart(since time.Time, err error) {
-	s.add(queued{bytes: objectOverhead, at: since, err: err})
+func (s *stream) restart(since time.Time, failed bool) {
+	s.add(queued{bytes: objectOverhead, at: since, failed: failed})
 }
 
 func (s *stream) add(next queued) {
@@ -144,7 +144,7 @@ func (s *stream) add(next queued) {
 	defer s.mu.Unlock()
 	if s.bytes > maxBacklog {
 		// The list will show what is dropped here.
-		s.queue, s.bytes = []queued{{at: s.queue[0].at, err: next.err}}, 0
+		s.queue, s.bytes = []queued{{at: s.queue[0].at, failed: next.failed}}, 0
 	} else {
 		s.queue, s.bytes = append(s.queue, next), s.bytes+next.bytes
 	}
@@ -188,8 +188,8 @@ func (r *reader) read(ctx context.Context, s *stream) {
 		case ok && next.object != nil:
 			r.needsList = !r.pass(next) || r.needsList
 		case ok:
-			r.interrupt(next.at, next.err)
-			r.needsList, r.retryAt = next.err == nil, time.Time{}
+			r.interrupt(next.at, next.failed)
+			r.needsList, r.retryAt = !next.failed, time.Time{}
 		case !r.needsList || time.Now().Before(r.retryAt):
 			return
 		case r.listAll(ctx):
@@ -210,7 +210,7 @@ func (r *reader) pass(next queued) bool {
 	object, err := r.toUnstructured(next.object)
 	switch {
 	case err != nil:
-		r.interrupt(next.at, r.explain(err, r.namespace))
+		r.interrupt(next.at, true)
 	case next.deleted:
 		r.handle(Update{Type: Deleted, Object: object})
 	default:
@@ -219,12 +219,12 @@ func (r *reader) pass(next queued) bool {
 	return err == nil
 }
 
-func (r *reader) interrupt(at time.Time, err error) {
+func (r *reader) interrupt(at time.Time, failed bool) {
 	if r.complete {
 		r.complete, r.since = false, at.UTC()
 	}
-	if err != nil {
-		r.handle(Update{Type: Failed, Since: r.since, Err: err})
+	if failed {
+		r.handle(Update{Type: Failed, Since: r.since})
 	}
 }
 
@@ -234,7 +234,7 @@ func (r *reader) listAll(ctx context.Context) bool {
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
-		r.handle(Update{Type: Failed, Since: r.since, Err: err})
+		r.handle(Update{Type: Failed, Since: r.since})
 	default:
 		r.complete, r.version = true, number(version)
 		r.handle(Update{Type: ListEnded})

@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
-	"github.com/mcpres/mcpres/internal/testing/sourcetest"
 )
 
 // updates are those of a stream of ConfigMaps, in short.
@@ -25,9 +24,7 @@ func stream(t *testing.T, ns *kindtest.Namespace, blocked <-chan struct{}) updat
 		switch {
 		case update.Object != nil && update.Object.GetKind() == "ConfigMap" && len(update.Object.GetManagedFields()) > 0:
 			line += " " + update.Object.GetLabels()["v"]
-		case update.Err != nil:
-			line += " " + sourcetest.Reason(update.Err)
-		case !update.Since.IsZero():
+		case update.Type == kubewatch.ListBegan && !update.Since.IsZero():
 			line += " again"
 		}
 		if u.lines <- line; update.Type == kubewatch.ListEnded && blocked != nil {
@@ -53,7 +50,7 @@ func (u updates) expect(want ...string) {
 	u.t.Helper()
 	for _, line := range want {
 		got := u.next()
-		for got != line && strings.HasPrefix(got, "failed") {
+		for got != line && got == "failed" {
 			got = u.next()
 		}
 		if got != line {
@@ -91,12 +88,12 @@ func TestAStreamThatJoinsDuringEditsGetsEachLaterVersionOnce(t *testing.T) {
 func TestAStreamReportsFailuresAndListsAgain(t *testing.T) {
 	ns := asOperator(t, kindtest.NewNamespace(t, configMap("app", "one"), role("list, watch")))
 	u := stream(t, ns, nil)
-	u.expect("failed Forbidden")
+	u.expect("failed")
 	ns.Apply(binding)
 	u.expect("began", "put one", "ended")
 
 	ns.Proxy.Refuse()
-	u.expect("failed SourceUnavailable")
+	u.expect("failed")
 	ns.Apply(configMap("app", "two"))
 	if err := ns.Proxy.Accept(t.Context()); err != nil {
 		t.Fatal(err)

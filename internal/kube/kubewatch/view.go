@@ -3,6 +3,8 @@ package kubewatch
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
 // view is what one Kind keeps of the objects in one namespace. It stands in for an informer, which would
@@ -24,11 +26,14 @@ type view struct {
 	settle  sync.Once
 	settled chan struct{} // closed when the first list has succeeded or failed
 
-	mu        sync.RWMutex
-	objects   map[string]Object // nil until a list succeeds
-	index     index
-	err       error
-	listeners map[string]map[*listener]struct{} // by object name, or under "" for any
+	mu      sync.RWMutex
+	objects map[string]Object // nil until a list succeeds
+	index   index
+	err     error
+
+	// listeners hear of any object.
+	listeners       async.Set[listener]
+	listenersByName async.Sets[listener]
 }
 
 type listener struct {
@@ -140,29 +145,13 @@ func (v *view) store(name string, after Object) (before Object) {
 
 func (v *view) notifyAll() {
 	v.settle.Do(func() { close(v.settled) })
-	var all []*listener
-	v.mu.RLock()
-	for _, listeners := range v.listeners {
-		for l := range listeners {
-			all = append(all, l)
-		}
-	}
-	v.mu.RUnlock()
-	for _, l := range all {
+	for _, l := range append(v.listeners.All(), v.listenersByName.All()...) {
 		l.all()
 	}
 }
 
 func (v *view) notify(name string, before, after Object) {
-	var affected []*listener
-	v.mu.RLock()
-	for _, key := range []string{name, ""} {
-		for l := range v.listeners[key] {
-			affected = append(affected, l)
-		}
-	}
-	v.mu.RUnlock()
-	for _, l := range affected {
+	for _, l := range append(v.listenersByName.Of(name), v.listeners.All()...) {
 		l.one(before, after)
 	}
 }

@@ -2,8 +2,6 @@ package secrets
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
@@ -25,14 +24,14 @@ type Namespace struct {
 	// watch is nil while nobody has the namespace open.
 	watch atomic.Pointer[watch]
 	// checking is held while the API server is asked.
-	checking *semaphore.Weighted
-	changes  atomic.Uint64
+	checking  *semaphore.Weighted
+	changes   atomic.Uint64
+	listeners async.Set[func()]
 
-	mu        sync.Mutex // guards all below
-	ledger    ledger
-	checks    checks
-	refused   bool
-	listeners map[*func()]struct{}
+	mu      sync.Mutex // guards all below
+	ledger  ledger
+	checks  checks
+	refused bool
 	// updated is closed and replaced after each update of the ledger.
 	updated chan struct{}
 }
@@ -48,7 +47,7 @@ type watch struct {
 func newNamespace(s *Store, name string) *Namespace {
 	return &Namespace{
 		store: s, name: name, checking: semaphore.NewWeighted(1), ledger: ledger{records: map[string]*record{}},
-		listeners: map[*func()]struct{}{}, updated: make(chan struct{}),
+		updated: make(chan struct{}),
 	}
 }
 
@@ -112,12 +111,10 @@ func (n *Namespace) ready(ctx context.Context) (stale bool, err error) {
 
 // update changes the ledger, keeps it within its room, and tells the listeners if that matters.
 func (n *Namespace) update(change func(*ledger)) {
-	for _, changed := range n.apply(change) {
-		(*changed)()
-	}
+	async.Call(n.apply(change))
 }
 
-func (n *Namespace) apply(change func(*ledger)) (listeners []*func()) {
+func (n *Namespace) apply(change func(*ledger)) (listeners []func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	l := &n.ledger
@@ -129,22 +126,13 @@ func (n *Namespace) apply(change func(*ledger)) (listeners []*func()) {
 	n.updated = make(chan struct{})
 	if l.changed {
 		n.changes.Add(1)
-		l.changed, listeners = false, slices.Collect(maps.Keys(n.listeners))
+		l.changed, listeners = false, n.listeners.All()
 	}
 	return listeners
 }
 
 // OnChange calls changed, until ctx ends, after the values to remove have changed. changed must not block.
-func (n *Namespace) OnChange(ctx context.Context, changed func()) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.listeners[&changed] = struct{}{}
-	context.AfterFunc(ctx, func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		delete(n.listeners, &changed)
-	})
-}
+func (n *Namespace) OnChange(ctx context.Context, changed func()) { n.listeners.Add(ctx, changed) }
 
 // Changes counts what OnChange reports. Text that was redacted under another count must be redacted again.
 func (n *Namespace) Changes() uint64 { return n.changes.Load() }

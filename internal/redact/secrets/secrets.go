@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 )
 
@@ -62,7 +63,7 @@ func (s *Store) Open(ctx context.Context, namespace string) *Namespace {
 		n.startWatch(ctx)
 	}
 	kubewatch.Include(ctx, n.watch.Load().dependencies)
-	context.AfterFunc(ctx, func() { s.release(n) })
+	async.OnDone(ctx, func() { s.release(n) })
 	return n
 }
 

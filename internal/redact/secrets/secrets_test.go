@@ -126,7 +126,7 @@ func TestValuesOutliveTheirSecretAndTheirUser(t *testing.T) {
 	}
 	closeFirst()
 	sourcetest.Eventually(t, func() error {
-		if open := ns.Watches.Watches(); open > 0 {
+		if open := ns.Proxy.OpenWatches(); open > 0 {
 			return fmt.Errorf("%d watches are open", open)
 		}
 		return nil
@@ -238,7 +238,7 @@ func TestUsersShareOneWatchAndStartNoGoroutine(t *testing.T) {
 	for range 10_000 {
 		ns.Secrets.Open(t.Context(), ns.Name).OnChange(t.Context(), func() {})
 	}
-	if more := runtime.NumGoroutine() - before; more > 100 || ns.Watches.Watches() != 1 {
-		t.Errorf("%d more goroutines and %d watches", more, ns.Watches.Watches())
+	if more := runtime.NumGoroutine() - before; more > 100 || ns.Proxy.OpenWatches() != 1 {
+		t.Errorf("%d more goroutines and %d watches", more, ns.Proxy.OpenWatches())
 	}
 }

@@ -108,7 +108,7 @@ func TestAFollowerNeedsNoRequestForEachNamespace(t *testing.T) {
 		})
 	}
 	follower.awaitRequests(3, http.MethodGet, "/leases/mcpres")
-	if requests := follower.Proxy.Count(func(r localcluster.Request) bool { return strings.Contains(r.Path, "mcphistories") }); requests > 5 || follower.Watches.Watches() > 5 {
-		t.Errorf("%d requests for histories and %d watches serve %d namespaces", requests, follower.Watches.Watches(), namespaces)
+	if requests := follower.Proxy.Count(func(r localcluster.Request) bool { return strings.Contains(r.Path, "mcphistories") }); requests > 5 || follower.Proxy.OpenWatches() > 5 {
+		t.Errorf("%d requests for histories and %d watches serve %d namespaces", requests, follower.Proxy.OpenWatches(), namespaces)
 	}
 }

@@ -40,7 +40,7 @@ func TestAnEnumChoosesTheKindsThatAreWatched(t *testing.T) {
 		t.Errorf("List = %q", got)
 	}
 	kindtest.Holds(t, kindtest.Read(t, s, source.Params{"kind": "DEPLOYMENT", "name": "web"}).Data, "replicas: 1")
-	if watches := ns.Watches.Watches(); watches != 3 {
+	if watches := ns.Proxy.OpenWatches(); watches != 3 {
 		t.Errorf("%d watches for two kinds and Secrets", watches)
 	}
 	_, err := ns.Source(kind, anyKind("")).Read(t.Context(), source.Params{"kind": "secret", "name": "db"})

@@ -161,7 +161,7 @@ func TestOnlyWhatIsAllowedIsWatched(t *testing.T) {
 	}
 	remove()
 	sourcetest.Eventually(t, func() error {
-		if n := ns.Watches.Watches(); n > 0 {
+		if n := ns.Proxy.OpenWatches(); n > 0 {
 			return fmt.Errorf("%d watches outlive the source", n)
 		}
 		return nil

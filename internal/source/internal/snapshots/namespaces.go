@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
@@ -44,7 +45,7 @@ func (n *Namespaces) share(ctx context.Context, namespace string, kinds []kind) 
 	}
 	o.users++
 	kubewatch.Include(ctx, o.watches)
-	context.AfterFunc(ctx, func() {
+	async.OnDone(ctx, func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if o.users--; o.users == 0 {
@@ -57,8 +58,8 @@ func (n *Namespaces) share(ctx context.Context, namespace string, kinds []kind) 
 
 // Links finds the URI under which a workload's view is served. Its zero value is ready for use.
 type Links struct {
-	views     members[Views]
-	listeners members[func()]
+	views     async.Sets[Views]
+	listeners async.Sets[func()]
 }
 
 // Views are those that one McpResource serves.
@@ -71,23 +72,20 @@ type Views struct {
 
 // Serve says that the views are served until ctx ends.
 func (l *Links) Serve(ctx context.Context, namespace string, views Views) {
-	notify := func() {
-		for _, changed := range l.listeners.of(namespace) {
-			changed()
-		}
-	}
-	l.views.add(ctx, namespace, views, notify)
+	notify := func() { async.Call(l.listeners.Of(namespace)) }
+	l.views.Add(ctx, namespace, views)
+	async.OnDone(ctx, notify)
 	notify()
 }
 
 // OnChange calls changed, until ctx ends, after URIOf may have changed in a namespace.
 func (l *Links) OnChange(ctx context.Context, namespace string, changed func()) {
-	l.listeners.add(ctx, namespace, changed, func() {})
+	l.listeners.Add(ctx, namespace, changed)
 }
 
 // URIOf returns "" if nothing serves the workload. Of several URIs, every replica chooses the same.
 func (l *Links) URIOf(namespace string, workload *diagnose.Workload) (last string) {
-	for _, views := range l.views.of(namespace) {
+	for _, views := range l.views.Of(namespace) {
 		last = max(last, views.URIOf(workload))
 	}
 	return last
@@ -95,44 +93,8 @@ func (l *Links) URIOf(namespace string, workload *diagnose.Workload) (last strin
 
 // Template is URIOf for no workload in particular.
 func (l *Links) Template(namespace string) (last string) {
-	for _, views := range l.views.of(namespace) {
+	for _, views := range l.views.Of(namespace) {
 		last = max(last, views.Template)
 	}
 	return last
-}
-
-// members holds values under keys, each for as long as a context lasts. Its zero value is ready for use.
-type members[T any] struct {
-	mu    sync.Mutex
-	byKey map[string]map[*T]struct{}
-}
-
-func (m *members[T]) add(ctx context.Context, key string, value T, removed func()) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.byKey == nil {
-		m.byKey = map[string]map[*T]struct{}{}
-	}
-	if m.byKey[key] == nil {
-		m.byKey[key] = map[*T]struct{}{}
-	}
-	m.byKey[key][&value] = struct{}{}
-	context.AfterFunc(ctx, func() {
-		m.mu.Lock()
-		if delete(m.byKey[key], &value); len(m.byKey[key]) == 0 {
-			delete(m.byKey, key)
-		}
-		m.mu.Unlock()
-		removed()
-	})
-}
-
-func (m *members[T]) of(key string) []T {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	values := make([]T, 0, len(m.byKey[key]))
-	for value := range m.byKey[key] {
-		values = append(values, *value)
-	}
-	return values
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
@@ -34,7 +35,7 @@ type Source struct {
 	options   Options
 	kinds     []kind
 	objects   *objects
-	listeners members[func()]
+	listeners async.Set[func()]
 
 	// These are guarded by objects.mu. workloads is valid while listed is set, which tracker clears.
 	workloads []diagnose.Key
@@ -58,22 +59,16 @@ func (n *Namespaces) Open(ctx context.Context, spec source.Spec, options Options
 		s.listed = false
 		s.QueueChange()
 	})
-	context.AfterFunc(ctx, func() { s.Locked(func(snapshot *diagnose.Snapshot) { snapshot.Release(s.tracker) }) })
+	async.OnDone(ctx, func() { s.Locked(func(snapshot *diagnose.Snapshot) { snapshot.Release(s.tracker) }) })
 	return s, nil
 }
 
 // OnChange calls changed, until ctx ends, after a change to the workloads that are listed, and for
 // each call of Changed.
-func (s *Source) OnChange(ctx context.Context, changed func()) {
-	s.listeners.add(ctx, "", changed, func() {})
-}
+func (s *Source) OnChange(ctx context.Context, changed func()) { s.listeners.Add(ctx, changed) }
 
 // Changed tells the listeners. It does not block.
-func (s *Source) Changed() {
-	for _, changed := range s.listeners.of("") {
-		changed()
-	}
-}
+func (s *Source) Changed() { async.Call(s.listeners.All()) }
 
 // QueueChange is for a callback of the Snapshot, which runs under its lock. Changed is called once that is free.
 func (s *Source) QueueChange() { s.objects.changed[s] = struct{}{} }
