@@ -2,27 +2,44 @@ package operator
 
 import (
 	"context"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// leastHeadroom is the garbage that even a small heap may gather between collections.
-const leastHeadroom = 12 << 20
+// The garbage that may gather between collections is half the live heap, but within these bounds.
+const (
+	leastHeadroom = 12 << 20
+	mostHeadroom  = 28 << 20
+)
 
 // PaceCollector adjusts the process's GOGC to its heap until ctx ends. Go's default of 100 collects a
 // small heap every few dozen reads, and lets a large one take twice its size.
+//
+// It does so after each collection. At the start the heap can grow tenfold within a second, and must not
+// keep the GOGC of a small one meanwhile.
 func PaceCollector(ctx context.Context) {
 	live, current := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
-	wait.UntilWithContext(ctx, func(context.Context) {
+	for {
+		// Nothing refers to the new object, so the next collection runs its cleanup.
+		collected := make(chan struct{})
+		runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, collected)
 		metrics.Read(live)
 		if percent := gcPercent(live[0].Value.Uint64()); percent != current {
 			current = percent
 			debug.SetGCPercent(percent)
 		}
-	}, time.Second)
+		select {
+		case <-collected:
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
-func gcPercent(live uint64) int { return int(min(max(100*leastHeadroom/max(live, 1), 50), 300)) }
+func gcPercent(live uint64) int {
+	live = max(live, 1)
+	headroom := min(max(live/2, leastHeadroom), mostHeadroom)
+	// Below a fifth, collecting would take too much of the CPU.
+	return int(min(max(100*headroom/live, 20), 300))
+}

@@ -1,11 +1,41 @@
 package operator
 
-import "testing"
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"testing"
+	"time"
+)
 
 func TestASmallHeapGetsMoreHeadroomAndALargeOneLess(t *testing.T) {
-	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 1 << 40: 50} {
+	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 56 << 20: 50, 100 << 20: 28, 1 << 40: 20} {
 		if got := gcPercent(live); got != want {
 			t.Errorf("a live heap of %d bytes gets GOGC=%d, want %d", live, got, want)
 		}
 	}
+}
+
+func TestThePaceFollowsTheHeap(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	var pacer sync.WaitGroup
+	defer pacer.Wait()
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	pacer.Go(func() { PaceCollector(ctx) })
+
+	percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+	collectUntil := func(wanted func(percent uint64) bool) {
+		for metrics.Read(percent); !wanted(percent[0].Value.Uint64()); metrics.Read(percent) {
+			if runtime.GC(); ctx.Err() != nil {
+				t.Fatalf("GOGC stays %d", percent[0].Value.Uint64())
+			}
+		}
+	}
+	large := make([]byte, 200<<20)
+	collectUntil(func(percent uint64) bool { return percent == 20 })
+	runtime.KeepAlive(large)
+	collectUntil(func(percent uint64) bool { return percent >= 50 })
 }
