@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/mcpres/mcpres/hack/bench/rig"
 	"github.com/mcpres/mcpres/internal/testing/localcluster/programs"
 )
 
@@ -178,7 +179,14 @@ func (t *trial) watch(ctx context.Context, r *reader, began time.Time, age time.
 		if err := sleep(ctx, time.Until(began.Add(elapsed))); err != nil {
 			return err
 		}
-		r.earlier = append(r.earlier, r.call(ctx, "find_problems", arguments{"namespace": r.incident.namespace}))
+		// While the other incidents start, a small cluster's API server may be too busy to review the token.
+		if err := rig.Await(ctx, 5*time.Second, func() error {
+			once := reader{session: r.session}
+			r.earlier = append(r.earlier, once.call(ctx, "find_problems", arguments{"namespace": r.incident.namespace}))
+			return once.failure
+		}); err != nil {
+			return err
+		}
 		if elapsed == metricBaseline {
 			if err := t.cluster.run(ctx, r.incident.namespace, r.incident.Change); err != nil {
 				return err
