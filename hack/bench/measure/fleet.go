@@ -103,15 +103,14 @@ func (f *fleet) restart(ctx context.Context) (float64, error) {
 	return operator.Ready.Sub(operator.Started).Seconds(), nil
 }
 
-// countWatches returns how many another operator holds, some time after it has found every source.
-func countWatches(ctx context.Context, cluster *rig.Cluster, resources int, settle time.Duration) (float64, error) {
+// countWatches returns how many another operator holds, once it has found every source.
+func countWatches(ctx context.Context, cluster *rig.Cluster, resources int) (float64, error) {
 	operator, proxy, err := cluster.StartCountedOperator(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer operator.Stop()
 	err = awaitServing(ctx, operator, resources)
-	time.Sleep(settle)
 	return float64(proxy.OpenWatches()), err
 }
 

@@ -49,7 +49,7 @@ func (b *Bench) growth(ctx context.Context, s shape) error {
 	}
 	for i, s := range samples {
 		s.ready = median(ready[i])
-		if s.watches, err = countWatches(ctx, s.cluster, s.size, 0); err != nil {
+		if s.watches, err = countWatches(ctx, s.cluster, s.size); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,8 +26,6 @@ const (
 	// Each namespace has this many of Helm's release Secrets, of this size.
 	releasesEach = 3
 	releaseBytes = 200_000
-	// settleTime lets the history finish its lists, which nothing waits for.
-	settleTime = 10 * time.Second
 )
 
 // exposedCluster is a cluster of many namespaces, each with what `mcpres expose namespace` writes.
@@ -38,8 +38,8 @@ type exposedCluster struct {
 // clusterCost is what an operator took to serve an exposedCluster.
 type clusterCost struct {
 	// ready and recovered are the seconds from its start, and from the API server's, until it was current.
-	ready, recovered       float64
-	peak, watches, sockets float64
+	ready, recovered             float64
+	heap, peak, watches, sockets float64
 }
 
 // namespaces measures a whole cluster, through a cold start and a restart of the API server.
@@ -48,7 +48,7 @@ func (b *Bench) namespaces(ctx context.Context) error {
 		count       int
 		clusterWide bool
 	}{{b.Namespaces, true}, {b.Namespaces / 10, true}, {b.Namespaces * 2 / 5, false}}
-	table := report.Table{{"Namespaces", "Permissions", "Time to ready", "After the API server restarts", "Peak memory", "Watches", "Most sockets"}}
+	table := report.Table{{"Namespaces", "Permissions", "Time to ready", "After the API server restarts", "Live heap", "Peak memory", "Watches", "Most sockets"}}
 	costs := make([]clusterCost, len(cases))
 	for i, c := range cases {
 		exposed, err := b.exposeCluster(ctx, c.count, c.clusterWide)
@@ -62,7 +62,7 @@ func (b *Bench) namespaces(ctx context.Context) error {
 		cost := costs[i]
 		table = append(table, []string{
 			report.Number(float64(c.count)), permissions, report.Sprintf("%s s", cost.ready), report.Sprintf("%s s", cost.recovered),
-			report.Sprintf("%s MiB", cost.peak/mib), report.Number(cost.watches), report.Number(cost.sockets),
+			report.Sprintf("%s MiB", cost.heap/mib), report.Sprintf("%s MiB", cost.peak/mib), report.Number(cost.watches), report.Number(cost.sockets),
 		})
 		if err := b.Rig.Stop(); err != nil {
 			return err
@@ -137,18 +137,37 @@ func helmReleases(namespace string) (secrets []client.Object) {
 }
 
 func (b *Bench) costOf(ctx context.Context, e *exposedCluster, profile string) (cost clusterCost, err error) {
+	ownWatches, err := e.cluster.Watches(ctx)
+	if err != nil {
+		return cost, err
+	}
 	operator, err := e.cluster.StartOperator(ctx)
 	if err != nil {
 		return cost, err
 	}
+	defer operator.Stop()
 	mostSockets := operator.SampleSockets()
-	if err := errors.Join(awaitServing(ctx, operator, e.resources), e.awaitProblems(ctx, operator, false)); err != nil {
+	// catchUp returns the seconds until the problems were current, and then waits for the histories.
+	catchUp := func(since time.Time, crashing bool) (float64, error) {
+		if err := e.awaitAll(ctx, operator, "problems", crashing); err != nil {
+			return 0, err
+		}
+		seconds := time.Since(since).Seconds()
+		if err := e.awaitAll(ctx, operator, "changes", crashing); err != nil {
+			return 0, err
+		}
+		watches, err := e.cluster.Watches(ctx)
+		cost.watches = max(cost.watches, watches-ownWatches)
+		return seconds, err
+	}
+	if err := awaitServing(ctx, operator, e.resources); err != nil {
 		return cost, err
 	}
-	cost.ready = time.Since(operator.Started).Seconds()
-	time.Sleep(settleTime)
+	if cost.ready, err = catchUp(operator.Started, false); err != nil {
+		return cost, err
+	}
 
-	if err := errors.Join(e.cluster.StopAPIServer(), e.cluster.StartAPIServer(ctx)); err != nil {
+	if err := e.cluster.RestartAPIServer(ctx); err != nil {
 		return cost, err
 	}
 	restarted := time.Now()
@@ -157,33 +176,38 @@ func (b *Bench) costOf(ctx context.Context, e *exposedCluster, profile string) (
 			return cost, err
 		}
 	}
-	if err := e.awaitProblems(ctx, operator, true); err != nil {
+	if cost.recovered, err = catchUp(restarted, true); err != nil {
 		return cost, err
 	}
-	cost.recovered = time.Since(restarted).Seconds()
-	time.Sleep(settleTime)
 
-	usage, err := operator.Usage()
-	if err := errors.Join(err, b.saveProfile(ctx, operator, "heap?gc=1", profile)); err != nil {
-		return cost, err
-	}
+	usage, err1 := operator.Usage()
+	heap, err2 := operator.Heap(ctx)
+	err3 := b.saveProfile(ctx, operator, "heap", profile)
 	operator.Stop()
-	cost.peak, cost.sockets = usage.Peak, float64(mostSockets())
-	cost.watches, err = countWatches(ctx, e.cluster, e.resources, settleTime)
-	return cost, err
+	cost.heap, cost.peak, cost.sockets = heap, usage.Peak, float64(mostSockets())
+	return cost, errors.Join(err1, err2, err3)
 }
 
-// awaitProblems reads each namespace's problems until they name its first workload, or until they do not.
-func (e *exposedCluster) awaitProblems(ctx context.Context, operator *rig.Operator, named bool) error {
+// awaitAll reads each namespace's problems or changes until they are current, and name its first workload if that crashes.
+func (e *exposedCluster) awaitAll(ctx context.Context, operator *rig.Operator, scheme string, crashing bool) error {
 	reader, err := operator.Endpoint(load.Modern).Connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 	for _, n := range e.namespaces {
-		if err := n.awaitProblem(ctx, reader, 0, named); err != nil {
+		if err := rig.Await(ctx, 50*time.Millisecond, func() error {
+			result, _, err := reader.Call("resources/read", load.Params{URI: scheme + "://" + n.name})
+			if err == nil && (strings.Contains(result.Text(), workloadName(0)) != crashing || behind.MatchString(result.Text())) {
+				err = fmt.Errorf("the %s of %s are not current:\n%.2000s", scheme, n.name, result.Text())
+			}
+			return err
+		}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// behind matches an answer that is stale, or lacks a kind.
+var behind = regexp.MustCompile(`(?m)^(Stale|Could not read)`)

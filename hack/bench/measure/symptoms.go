@@ -27,6 +27,8 @@ const (
 	newError = "ledger refused the entry"
 	// resultLifetime is longer than the symptoms source uses one result.
 	resultLifetime = 6 * time.Second
+	// settleTime lets the history finish its lists, which nothing waits for.
+	settleTime = 10 * time.Second
 )
 
 // symptoms asks find_problems about a namespace with long logs, and about one with ten times the workloads.

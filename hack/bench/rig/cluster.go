@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -51,6 +52,19 @@ func (r *Rig) StartCluster(ctx context.Context, served ...string) (*Cluster, err
 // ReaderToken returns a new token that may read every McpResource.
 func (c *Cluster) ReaderToken(ctx context.Context) (string, error) {
 	return c.Token(ctx, system, "mcpres-client", "mcpres")
+}
+
+// Watches returns how many the API server has open, its own included.
+func (c *Cluster) Watches(ctx context.Context) (count float64, err error) {
+	metrics, err := c.Clientset.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	for line := range bytes.Lines(metrics) {
+		if err == nil && bytes.HasPrefix(line, []byte("apiserver_longrunning_requests{")) && bytes.Contains(line, []byte(`verb="WATCH"`)) {
+			var open float64
+			open, err = numberAfter(line, "} ")
+			count += open
+		}
+	}
+	return count, err
 }
 
 // Create creates objects, in order.
