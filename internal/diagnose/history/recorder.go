@@ -131,7 +131,7 @@ func (r *recorder) round(ctx context.Context) error {
 	}
 	r.caughtUp(ctx)
 	defer func() { r.watched = time.Now().UTC() }()
-	in := inputs{updates, make(chan helmUpdate), make(chan check), async.NewSignal()}
+	in := inputs{updates: updates, checks: make(chan check), granted: async.NewSignal()}
 	if refused != nil {
 		senders.Go(func() {
 			r.awaitGet(ctx, refused)
@@ -139,7 +139,7 @@ func (r *recorder) round(ctx context.Context) error {
 		})
 	}
 	if p.releases {
-		senders.Go(func() { r.watchReleases(ctx, in.helm) })
+		in.helm = r.watchReleases(ctx)
 	}
 	if p.problems != nil {
 		senders.Go(func() { r.watchProblems(ctx, p, rules, cmp.Or(watched, time.Now().UTC()), in.checks) })
@@ -147,10 +147,10 @@ func (r *recorder) round(ctx context.Context) error {
 	return r.follow(ctx, p, in)
 }
 
-// inputs are what the goroutines of one round send.
+// inputs are what the watches and goroutines of one round send.
 type inputs struct {
 	updates chan update
-	helm    chan helmUpdate
+	helm    helmWatch
 	checks  chan check
 	// granted receives after mcpres has got a permission that the round does without.
 	granted async.Signal
@@ -255,8 +255,10 @@ func (r *recorder) follow(ctx context.Context, p plan, in inputs) error {
 		select {
 		case u := <-in.updates:
 			r.tracker.apply(ctx, u, time.Now().UTC())
-		case u := <-in.helm:
+		case u := <-in.helm.changes:
 			r.tracker.applyHelm(u, time.Now().UTC())
+		case <-in.helm.listed:
+			r.tracker.listReleases(ctx, in.helm)
 		case c := <-in.checks:
 			r.tracker.applyCheck(c, time.Now().UTC())
 		case log := <-r.fetched:

@@ -98,32 +98,36 @@ type helmUpdate struct {
 	failed bool
 }
 
-// watchReleases sends updates until ctx ends.
-func (r *recorder) watchReleases(ctx context.Context, updates chan<- helmUpdate) {
+// helmWatch holds what the watch of Helm's Secrets has reported. Its zero value reports nothing.
+type helmWatch struct {
+	set     kubewatch.Set[kubewatch.Meta]
+	changes chan helmUpdate
+	// listed receives when the whole set must be taken in.
+	listed async.Signal
+}
+
+func (r *recorder) watchReleases(ctx context.Context) helmWatch {
 	const backlog = 64
-	changes, listed := make(chan helmUpdate, backlog), async.NewSignal()
-	set := kubewatch.Open(ctx, r.manager.options.Cluster, helmSecrets, r.namespace)
-	set.Follow(ctx, func(before, after kubewatch.Meta) {
+	w := helmWatch{kubewatch.Open(ctx, r.manager.options.Cluster, helmSecrets, r.namespace), make(chan helmUpdate, backlog), async.NewSignal()}
+	w.set.Follow(ctx, func(before, after kubewatch.Meta) {
 		select {
-		case changes <- helmUpdate{secret: cmp.Or(after, before), deleted: after == nil}:
+		case w.changes <- helmUpdate{secret: cmp.Or(after, before), deleted: after == nil}:
 		default:
-			listed.Send() // The list shows what is dropped here.
+			w.listed.Send() // The list shows what is dropped here.
 		}
-	}, listed.Send)
-	for listed.Send(); ctx.Err() == nil; {
-		var u helmUpdate
-		select {
-		case u = <-changes:
-		case <-listed:
-			// What is queued is older than the list.
-			for len(changes) > 0 {
-				send(ctx, updates, <-changes)
-			}
-			all, err := set.Select(ctx, nil)
-			u = helmUpdate{all: all, failed: err != nil}
-		case <-ctx.Done():
-		}
-		send(ctx, updates, u)
+	}, w.listed.Send)
+	w.listed.Send()
+	return w
+}
+
+// listReleases takes in all of Helm's Secrets.
+func (t *tracker) listReleases(ctx context.Context, w helmWatch) {
+	// What is queued is older than the list.
+	for len(w.changes) > 0 {
+		t.applyHelm(<-w.changes, time.Now().UTC())
+	}
+	if all, err := w.set.Select(ctx, nil); ctx.Err() == nil {
+		t.applyHelm(helmUpdate{all: all, failed: err != nil}, time.Now().UTC())
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/async"
@@ -68,6 +69,8 @@ type round struct {
 	steady bool
 	// resumed says that it goes on from the version of an earlier one.
 	resumed bool
+	// objects is at least how many the collection has, or unknownSize. Only a watch of all namespaces counts them.
+	objects int64
 	// listing is the list under way, if any.
 	listing *listing
 	// allowedUnder is a digest of the RBAC rules under which the watch was last found to be allowed.
@@ -85,7 +88,7 @@ func startFeed(ctx context.Context, g *group, scope string) *feed {
 func (f *feed) run(ctx context.Context) {
 	defer close(f.done)
 	for backoff := retry; ctx.Err() == nil; {
-		r := &round{whole: slices.ContainsFunc(f.in(f.scope), func(s *subscriber) bool { return s.whole })}
+		r := &round{objects: unknownSize, whole: slices.ContainsFunc(f.in(f.scope), func(s *subscriber) bool { return s.whole })}
 		err := recovery.Call(ctx, func() error { return f.runRound(ctx, r) })
 		if r.steady {
 			backoff, f.lastErr = retry, ""
@@ -104,7 +107,7 @@ func (f *feed) run(ctx context.Context) {
 
 // report tells the subscribers why the watch could not be opened.
 func (f *feed) report(ctx context.Context, cause error) {
-	if f.scope == "" && !f.global && failure.Explain(f.explain(cause, "")).Reason == v1alpha1.ReasonForbidden {
+	if f.isShared() && failure.Explain(f.explain(cause, "")).Reason == v1alpha1.ReasonForbidden {
 		f.setAccess(accessDenied) // Some namespaces may still allow it.
 		return
 	}
@@ -168,15 +171,10 @@ func (f *feed) runRound(ctx context.Context, r *round) error {
 // watch if it sets polled.
 func (f *feed) openWatch(ctx context.Context, r *round, renewal time.Duration) (watch.Interface, error) {
 	defer time.AfterFunc(requestTimeout, r.end).Stop()
-	page, err := f.list(ctx, f.scope, false, metav1.ListOptions{Limit: 1})
+	present, err := f.probe(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	list, err := meta.ListAccessor(page)
-	if err != nil {
-		return nil, err
-	}
-	present := list.GetResourceVersion()
 	if f.polled = present == ""; f.polled {
 		return nil, nil
 	}
@@ -199,6 +197,29 @@ func (f *feed) openWatch(ctx context.Context, r *round, renewal time.Duration) (
 	}
 	return events, err
 }
+
+// probe returns the present resource version, and counts the objects.
+func (f *feed) probe(ctx context.Context, r *round) (version string, err error) {
+	probed := f.api
+	if f.isShared() {
+		probed.labels, probed.fields = "", "" // With a selector the API server gives no count.
+	}
+	page, err := probed.list(ctx, f.scope, false, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return "", err
+	}
+	list, err := meta.ListAccessor(page)
+	if err != nil {
+		return "", err
+	}
+	if rest := list.GetRemainingItemCount(); f.isShared() && (rest != nil || list.GetContinue() == "") {
+		r.objects = int64(meta.LenList(page)) + ptr.Deref(rest, 0)
+	}
+	return list.GetResourceVersion(), nil
+}
+
+// isShared reports whether the feed serves all namespaces.
+func (f *feed) isShared() bool { return f.scope == "" && !f.global }
 
 func (f *feed) relistAll() {
 	for _, s := range f.in(f.scope) {
@@ -280,15 +301,15 @@ func (f *feed) receive(ctx context.Context, r *round, event watch.Event) error {
 	if !f.global && object.GetNamespace() == "" {
 		return nil // A cluster-scoped resource was opened in namespaces, which the list reports.
 	}
+	if event.Type == watch.Added {
+		r.objects++
+	}
 	change := change{object, event.Type == watch.Deleted}
 	for _, s := range f.in(f.keyOf(object)) {
-		switch {
-		case !s.listed.Load():
-			r.listing.note(s, change)
-		case s.stream != nil:
-			s.stream.push(change)
-		default:
+		if s.listed.Load() {
 			f.apply(ctx, s, change)
+		} else {
+			r.listing.note(s, change)
 		}
 	}
 	return nil
@@ -296,7 +317,9 @@ func (f *feed) receive(ctx context.Context, r *round, event watch.Event) error {
 
 // apply keeps a panic in one view's Trim or listeners from disturbing the other views.
 func (f *feed) apply(ctx context.Context, s *subscriber, c change) {
-	if recovery.Call(ctx, func() error { return s.view.apply(c) }) != nil {
+	if s.stream != nil {
+		s.stream.push(c)
+	} else if recovery.Call(ctx, func() error { return s.view.apply(c) }) != nil {
 		f.relist(s)
 	}
 }

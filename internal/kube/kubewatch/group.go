@@ -37,6 +37,18 @@ type subscriber struct {
 	vettedUnder [sha256.Size]byte
 }
 
+// keep returns what the subscriber keeps of a listed object. What a view holds already serves again, or
+// a new list would double its memory.
+func (s *subscriber) keep(object Object) (Object, error) {
+	if s.stream != nil {
+		return object, nil
+	}
+	if held := s.view.get(object.GetName()); held != nil && number(held.GetResourceVersion()) != 0 && held.GetResourceVersion() == object.GetResourceVersion() {
+		return held, nil
+	}
+	return s.view.trim(object)
+}
+
 // fail passes on why the objects cannot be had. polled says that they are figures which go out of date.
 func (s *subscriber) fail(err error, polled bool) {
 	if s.stream != nil {

@@ -6,7 +6,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/recovery"
+)
+
+const (
+	// unknownSize is more objects than a list of the cluster is ever chosen for.
+	unknownSize = 1 << 40
+	// gatherTime is the least pause between the listings of a feed that serves all namespaces. Those
+	// that join meanwhile share the next list.
+	gatherTime = 100 * time.Millisecond
 )
 
 // change is one version of an object, as a watch reports it.
@@ -15,16 +24,16 @@ type change struct {
 	deleted bool
 }
 
-// listing is the lists for the views that were waiting at one moment. They run beside the watch, so that
+// listing is the lists for the subscribers that were waiting at one moment. They run beside the watch, so that
 // a slow list delays no change for the views that already have their objects.
 type listing struct {
 	// results is closed after the last one.
 	results chan listResult
-	// missed holds the changes that came for each view meanwhile. It belongs to the feed's goroutine.
+	// missed holds the changes that came for each of them meanwhile. It belongs to the feed's goroutine.
 	missed map[*subscriber][]change
 }
 
-// listResult is what a list found for one view.
+// listResult is what a list found for one subscriber.
 type listResult struct {
 	subscriber *subscriber
 	objects    map[string]Object
@@ -44,9 +53,8 @@ func (l *listing) note(s *subscriber, c change) {
 // startListing begins the lists that subscribers need. It reports false if one of them needs whole
 // objects, and the round's watch has only metadata.
 func (f *feed) startListing(ctx context.Context, r *round) bool {
-	all := f.in(f.scope)
 	l, waiting := &listing{results: make(chan listResult), missed: map[*subscriber][]change{}}, map[string][]*subscriber{}
-	for _, s := range all {
+	for _, s := range f.in(f.scope) {
 		switch {
 		case s.whole && !r.whole:
 			return false
@@ -54,8 +62,8 @@ func (f *feed) startListing(ctx context.Context, r *round) bool {
 		case s.stream != nil && r.resumed && !r.steady && s.isInterrupted():
 			// After a restart the API server accepts the old version, and then ends the watch as expired.
 			// Waiting for that saves listing twice.
-		case s.stream != nil:
-			// A stream lists for itself, since its reader may be slow.
+		case s.stream != nil && r.objects > pageSize:
+			// Its reader may be slow, and more than a page must not wait for it. So it lists for itself.
 			s.stream.restart(s.interruptedAt(), false)
 			s.listed.Store(true)
 			s.Current()
@@ -67,28 +75,23 @@ func (f *feed) startListing(ctx context.Context, r *round) bool {
 		return true
 	}
 	r.listing = l
-	together := f.scope == "" && listTogether(len(waiting), len(l.missed), len(all))
+	// One list of the cluster is better if it takes fewer requests than one of each namespace.
+	if r.objects/pageSize+1 < int64(len(waiting)) {
+		waiting = map[string][]*subscriber{"": slices.Collect(maps.Keys(l.missed))}
+	}
 	go recovery.Run(ctx, func() {
 		defer close(l.results)
-		if together {
-			f.listFor(ctx, l, "", slices.Concat(slices.Collect(maps.Values(waiting))...))
-			return
+		for scope, subscribers := range waiting {
+			f.listFor(ctx, l, scope, subscribers)
 		}
-		for namespace, subscribers := range waiting {
-			f.listFor(ctx, l, namespace, subscribers)
+		if f.isShared() {
+			async.Sleep(ctx, gatherTime)
 		}
 	})
 	return true
 }
 
-// listTogether reports whether one list of the cluster is better than one of each waiting namespace.
-// It takes a good part of all subscribers, so that namespaces which are opened one after the other
-// cost only a few lists of the cluster.
-func listTogether(namespaces, waiting, all int) bool {
-	return namespaces > 8 && waiting >= all/8
-}
-
-// listFor makes one list of a namespace, or of the cluster, and sends a result for each view.
+// listFor makes one list of a namespace, or of the cluster, and sends a result for each subscriber.
 func (f *feed) listFor(ctx context.Context, l *listing, scope string, subscribers []*subscriber) {
 	results, byNamespace, whole := make([]listResult, len(subscribers)), map[string][]*listResult{}, false
 	for i, s := range subscribers {
@@ -130,7 +133,7 @@ func (f *feed) fill(ctx context.Context, scope string, whole bool, byNamespace m
 		for _, result := range byNamespace[f.keyOf(object)] {
 			if result.err == nil {
 				result.err = recovery.Call(ctx, func() (err error) {
-					result.objects[object.GetName()], err = result.subscriber.view.trim(object)
+					result.objects[object.GetName()], err = result.subscriber.keep(object)
 					return err
 				})
 			}
@@ -139,7 +142,7 @@ func (f *feed) fill(ctx context.Context, scope string, whole bool, byNamespace m
 	})
 }
 
-// finish gives a view its list and the changes that came since. It reports whether the list succeeded.
+// finish gives a subscriber its list and the changes that came since. It reports whether the list succeeded.
 func (f *feed) finish(ctx context.Context, r *round, result listResult) bool {
 	s := result.subscriber
 	missed := r.listing.missed[s]
@@ -152,7 +155,11 @@ func (f *feed) finish(ctx context.Context, r *round, result listResult) bool {
 	}
 	f.highest, f.heard = max(f.highest, number(result.version)), time.Now()
 	s.listed.Store(true)
-	recovery.Run(ctx, func() { s.view.replace(result.objects, number(result.version)) })
+	if s.stream != nil {
+		s.stream.add(queued{bytes: objectOverhead, at: s.interruptedAt(), list: &result})
+	} else {
+		recovery.Run(ctx, func() { s.view.replace(result.objects, number(result.version)) })
+	}
 	for _, c := range missed {
 		f.apply(ctx, s, c)
 	}

@@ -2,6 +2,9 @@ package kubewatch
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -66,19 +69,19 @@ func (c *Cluster) Stream(ctx context.Context, resource schema.GroupVersionResour
 
 // Each visits the whole objects of a resource in a namespace once. Its error is a *failure.Error.
 func (c *Cluster) Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(*unstructured.Unstructured)) error {
-	_, err := c.newAPI(collectionOf(resource, namespace, "", "", true)).eachUnstructured(ctx, namespace, visit)
-	return err
+	a := c.newAPI(collectionOf(resource, namespace, "", "", true))
+	_, err := a.each(ctx, c.streaming, namespace, true, a.converting(visit))
+	return a.explain(err, namespace)
 }
 
-func (a api) eachUnstructured(ctx context.Context, namespace string, visit func(*unstructured.Unstructured)) (version string, err error) {
-	version, err = a.each(ctx, a.cluster.streaming, namespace, true, func(object Object) error {
+func (a api) converting(visit func(*unstructured.Unstructured)) func(Object) error {
+	return func(object Object) error {
 		converted, err := a.toUnstructured(object)
 		if err == nil {
 			visit(converted)
 		}
 		return err
-	})
-	return version, a.explain(err, namespace)
+	}
 }
 
 // stream is the queue between a feed and one caller of Stream. There is one for each kind and namespace, so
@@ -124,6 +127,8 @@ type queued struct {
 	at time.Time
 	// failed says that the watch is not open, so that no list can follow yet.
 	failed bool
+	// list is the one that follows the break, if the feed has made it.
+	list *listResult
 }
 
 func (s *stream) push(c change) {
@@ -190,9 +195,12 @@ func (r *reader) read(ctx context.Context, s *stream) {
 		case ok:
 			r.interrupt(next.at, next.failed)
 			r.needsList, r.retryAt = !next.failed, time.Time{}
+			if next.list != nil {
+				r.needsList = !r.listAll(ctx, next.list)
+			}
 		case !r.needsList || time.Now().Before(r.retryAt):
 			return
-		case r.listAll(ctx):
+		case r.listAll(ctx, nil):
 			r.needsList, r.backoff = false, retry
 		default:
 			pause := r.backoff.Step()
@@ -228,9 +236,20 @@ func (r *reader) interrupt(at time.Time, failed bool) {
 	}
 }
 
-func (r *reader) listAll(ctx context.Context) bool {
+// listAll hands on the feed's list, or for nil makes its own.
+func (r *reader) listAll(ctx context.Context, given *listResult) bool {
 	r.handle(Update{Type: ListBegan, Since: r.since})
-	version, err := r.eachUnstructured(ctx, r.namespace, func(object *unstructured.Unstructured) { r.handle(Update{Type: Put, Object: object}) })
+	put := r.converting(func(object *unstructured.Unstructured) { r.handle(Update{Type: Put, Object: object}) })
+	var version string
+	var err error
+	if given == nil {
+		version, err = r.each(ctx, r.cluster.streaming, r.namespace, true, put)
+	} else {
+		version = given.version
+		for _, name := range slices.Sorted(maps.Keys(given.objects)) {
+			err = errors.Join(err, put(given.objects[name]))
+		}
+	}
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:

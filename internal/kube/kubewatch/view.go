@@ -69,6 +69,12 @@ func (v *view) hasObjects() bool {
 	return v.objects != nil
 }
 
+func (v *view) get(name string) Object {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.objects[name]
+}
+
 // fail puts an error in the place of the objects.
 func (v *view) fail(err error) {
 	v.mu.Lock()

@@ -16,6 +16,13 @@ import (
 // until it comes.
 const firstLoad = 20 * time.Second
 
+// atOnce has ended, so a Set that is asked with it answers with what it has.
+var atOnce = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
 // objects is a Snapshot and the watches that write to it.
 type objects struct {
 	stop    context.CancelFunc
@@ -71,9 +78,6 @@ func watchObjects(ctx context.Context, cluster *kubewatch.Cluster, namespace str
 
 // follow applies the changes of a Set under the lock, and returns what loads the whole of it.
 func follow[T kubewatch.Object](ctx context.Context, o *objects, k kind, set kubewatch.Set[T], change func(before, after T), replace func(all []T, why string)) func(context.Context) {
-	// A Set answers at once with what it has when its context has ended.
-	atOnce, cancel := context.WithCancel(ctx)
-	cancel()
 	reload := func() {
 		o.write(func() {
 			all, err := set.Select(atOnce, nil)
