@@ -217,6 +217,9 @@ func (o *Object) following(previous *Object) *Object {
 	if o.data == nil || previous == nil {
 		return o
 	}
+	if o.ResourceVersion != "" && o.ResourceVersion == previous.ResourceVersion && o.data.digest == previous.data.digest {
+		return previous // A new list costs no copy of what has not changed.
+	}
 	next, data := *o, *o.data
 	next.data, data.changed = &data, true
 	if data.digest == previous.data.digest {

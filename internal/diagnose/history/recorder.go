@@ -256,7 +256,7 @@ func (r *recorder) follow(ctx context.Context, p plan, in inputs) error {
 		case u := <-in.updates:
 			r.tracker.apply(ctx, u, time.Now().UTC())
 		case u := <-in.helm.changes:
-			r.tracker.applyHelm(u, time.Now().UTC())
+			r.tracker.applyHelm(*u, time.Now().UTC())
 		case <-in.helm.listed:
 			r.tracker.listReleases(ctx, in.helm)
 		case c := <-in.checks:

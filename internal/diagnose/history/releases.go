@@ -101,17 +101,17 @@ type helmUpdate struct {
 // helmWatch holds what the watch of Helm's Secrets has reported. Its zero value reports nothing.
 type helmWatch struct {
 	set     kubewatch.Set[kubewatch.Meta]
-	changes chan helmUpdate
+	changes chan *helmUpdate
 	// listed receives when the whole set must be taken in.
 	listed async.Signal
 }
 
 func (r *recorder) watchReleases(ctx context.Context) helmWatch {
 	const backlog = 64
-	w := helmWatch{kubewatch.Open(ctx, r.manager.options.Cluster, helmSecrets, r.namespace), make(chan helmUpdate, backlog), async.NewSignal()}
+	w := helmWatch{kubewatch.Open(ctx, r.manager.options.Cluster, helmSecrets, r.namespace), make(chan *helmUpdate, backlog), async.NewSignal()}
 	w.set.Follow(ctx, func(before, after kubewatch.Meta) {
 		select {
-		case w.changes <- helmUpdate{secret: cmp.Or(after, before), deleted: after == nil}:
+		case w.changes <- &helmUpdate{secret: cmp.Or(after, before), deleted: after == nil}:
 		default:
 			w.listed.Send() // The list shows what is dropped here.
 		}
@@ -124,7 +124,7 @@ func (r *recorder) watchReleases(ctx context.Context) helmWatch {
 func (t *tracker) listReleases(ctx context.Context, w helmWatch) {
 	// What is queued is older than the list.
 	for len(w.changes) > 0 {
-		t.applyHelm(<-w.changes, time.Now().UTC())
+		t.applyHelm(*<-w.changes, time.Now().UTC())
 	}
 	if all, err := w.set.Select(ctx, nil); ctx.Err() == nil {
 		t.applyHelm(helmUpdate{all: all, failed: err != nil}, time.Now().UTC())

@@ -40,6 +40,7 @@ type Cluster struct {
 
 	decoding *semaphore.Weighted // held by Decode for a large object
 	bodies   *otter.Cache[bodyKey, body]
+	labels   labelSets
 
 	// Opening a watch, listing for views and listing for streams each have a throttle, so that none of
 	// them waits behind thousands of requests of another.
@@ -49,7 +50,7 @@ type Cluster struct {
 
 	mu     sync.Mutex // guards the maps, and is taken before a group's own
 	groups map[collection]*group
-	views  map[string]map[string]*view // by namespace, then by Kind.id
+	views  map[string]map[viewID]*view // by namespace, then by Kind.id
 }
 
 // New returns a Cluster whose cached bodies take at most cacheBytes.
@@ -67,7 +68,7 @@ func New(config *rest.Config, cacheBytes int64) (*Cluster, error) {
 		PollInterval: 15 * time.Second, StaleAfter: defaultStaleAfter, HowToGrant: howToGrant,
 		decoding: semaphore.NewWeighted(1), bodies: newBodyCache(cacheBytes),
 		opening: async.NewThrottle(), listing: async.NewThrottle(), streaming: async.NewThrottle(), refusals: rate.NewLimiter(checksPerSecond, checksPerSecond),
-		groups: map[collection]*group{}, views: map[string]map[string]*view{},
+		groups: map[collection]*group{}, views: map[string]map[viewID]*view{},
 	}
 	return c, c.connect(config, httpClient)
 }
@@ -93,12 +94,12 @@ func Open[T Object](ctx context.Context, c *Cluster, kind Kind[T], namespace str
 	defer c.mu.Unlock()
 	v := c.views[namespace][id]
 	if v == nil {
-		v = kind.newView(c, namespace)
+		v = kind.newView(ctx, c, namespace)
 		if c.views[namespace] == nil {
-			c.views[namespace] = map[string]*view{}
+			c.views[namespace] = map[viewID]*view{}
 		}
 		c.views[namespace][id] = v
-		c.subscribe(ctx, v.api, v.subscriber)
+		c.subscribe(v.collection, v.subscriber)
 	}
 	v.users++
 	depend(ctx, &dependency{watch: &v.subscriber.Freshness, noun: kind.Noun}, &v.subscriber.users)
@@ -106,7 +107,7 @@ func Open[T Object](ctx context.Context, c *Cluster, kind Kind[T], namespace str
 	return Set[T]{v, kind.Noun}
 }
 
-func (c *Cluster) release(v *view, id string) {
+func (c *Cluster) release(v *view, id viewID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if v.users--; v.users > 0 {
@@ -130,7 +131,7 @@ func (c *Cluster) Marks(namespace string) Marks {
 	marks := Marks{}
 	for _, scope := range []string{namespace, ""} {
 		for id, v := range c.views[scope] {
-			marks[id] = v.lastChange.Load()
+			marks[id.Value()] = v.lastChange.Load()
 		}
 	}
 	return marks
@@ -142,7 +143,7 @@ func (c *Cluster) Reached(namespace string, marks Marks) bool {
 	defer c.mu.Unlock()
 	for _, scope := range []string{namespace, ""} {
 		for id, v := range c.views[scope] {
-			if v.position.Load() < marks[id] {
+			if v.position.Load() < marks[id.Value()] {
 				return false
 			}
 		}

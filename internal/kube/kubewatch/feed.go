@@ -305,7 +305,11 @@ func (f *feed) receive(ctx context.Context, r *round, event watch.Event) error {
 		r.objects++
 	}
 	change := change{object, event.Type == watch.Deleted}
-	for _, s := range f.in(f.keyOf(object)) {
+	subscribers := f.in(f.keyOf(object))
+	if len(subscribers) > 0 {
+		f.cluster.labels.share(object)
+	}
+	for _, s := range subscribers {
 		if s.listed.Load() {
 			f.apply(ctx, s, change)
 		} else {

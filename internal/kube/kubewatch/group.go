@@ -89,16 +89,22 @@ type group struct {
 	access access
 }
 
-// subscribe adds a subscriber to the group of its collection. It needs Cluster.mu, as unsubscribe does.
-func (c *Cluster) subscribe(ctx context.Context, to api, s *subscriber) {
-	s.StaleAfter = c.StaleAfter
-	g := c.groups[to.collection]
+// groupOf returns the group of a collection, which must then get a subscriber. It needs Cluster.mu, as
+// subscribe and unsubscribe do.
+func (c *Cluster) groupOf(ctx context.Context, of collection) *group {
+	g := c.groups[of]
 	if g == nil {
-		g = &group{api: to, changed: async.NewSignal(), subscribers: map[string][]*subscriber{}, feeds: map[string]*feed{}}
-		c.groups[to.collection] = g
+		g = &group{api: c.newAPI(of), changed: async.NewSignal(), subscribers: map[string][]*subscriber{}, feeds: map[string]*feed{}}
+		c.groups[of] = g
 		ctx, g.stop = context.WithCancel(context.WithoutCancel(ctx))
 		go g.run(ctx)
 	}
+	return g
+}
+
+func (c *Cluster) subscribe(to collection, s *subscriber) {
+	g := c.groups[to]
+	s.StaleAfter = c.StaleAfter
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.subscribers[s.namespace] = append(slices.Clip(g.subscribers[s.namespace]), s)

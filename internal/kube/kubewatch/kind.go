@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"strings"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -80,15 +81,17 @@ func TrimMeta(from *metav1.ObjectMeta) metav1.ObjectMeta {
 
 func (k Kind[T]) isMetadata() bool { return reflect.TypeFor[T]() == reflect.TypeFor[Meta]() }
 
-// id names the view, also to other replicas.
-func (k Kind[T]) id() string {
+// viewID names a view, also to other replicas.
+type viewID = unique.Handle[string]
+
+func (k Kind[T]) id() viewID {
 	form := "whole"
 	if k.isUnstructured() {
 		form = "unstructured"
 	} else if k.isMetadata() {
 		form = "metadata"
 	}
-	return k.Resource.GroupVersion().String() + " " + k.Resource.Resource + " " + form + k.View + " " + k.Labels + k.Fields
+	return unique.Make(k.Resource.GroupVersion().String() + " " + k.Resource.Resource + " " + form + k.View + " " + k.Labels + k.Fields)
 }
 
 // withoutHelm leaves out the Secrets in which Helm keeps its releases. They are large, and no pod uses them.
@@ -101,31 +104,34 @@ func collectionOf(resource schema.GroupVersionResource, namespace, labels, field
 	return collection{resource: resource, labels: labels, fields: fields, global: namespace == ""}
 }
 
-func (k Kind[T]) newView(c *Cluster, namespace string) *view {
-	v := &view{
-		api:  c.newAPI(collectionOf(k.Resource, namespace, k.Labels, k.Fields, !k.isMetadata())),
-		keys: func(Object) []string { return nil }, settled: make(chan struct{}),
-	}
+func (k Kind[T]) newView(ctx context.Context, c *Cluster, namespace string) *view {
+	g := c.groupOf(ctx, collectionOf(k.Resource, namespace, k.Labels, k.Fields, !k.isMetadata()))
+	v := &view{api: &g.api, settled: make(chan struct{})}
 	v.subscriber = &subscriber{namespace: namespace, whole: !k.isMetadata(), view: v}
+	// There are dozens of views for each namespace, so their functions do not hold on to the whole Kind.
+	trim, keys, vet, isMetadata, isUnstructured := k.Trim, k.Keys, k.Vet, k.isMetadata(), k.isUnstructured()
 	v.trim = func(object Object) (_ Object, err error) {
-		if k.isMetadata() {
+		if isMetadata {
 			object = meta.AsPartialObjectMetadata(object)
-		} else if k.isUnstructured() {
+		} else if isUnstructured {
 			if object, err = v.toUnstructured(object); err != nil {
 				return nil, err
 			}
 		}
-		return k.Trim(object.(T)), nil
+		return trim(object.(T)), nil
 	}
-	if k.Keys != nil {
-		v.keys = func(object Object) []string { return k.Keys(object.(T)) }
+	v.keys = noKeys
+	if keys != nil {
+		v.keys = func(object Object) []string { return keys(object.(T)) }
 	}
-	if k.Vet != nil {
+	if vet != nil {
 		v.subscriber.vet = func(ctx context.Context) error {
 			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 			defer cancel()
-			return recovery.Call(ctx, func() error { return k.Vet(ctx) })
+			return recovery.Call(ctx, func() error { return vet(ctx) })
 		}
 	}
 	return v
 }
+
+func noKeys(Object) []string { return nil }

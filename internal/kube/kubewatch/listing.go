@@ -130,7 +130,11 @@ func (f *feed) fill(ctx context.Context, scope string, whole bool, byNamespace m
 		if object.GetResourceVersion() == "" {
 			object.SetResourceVersion(polledAt)
 		}
-		for _, result := range byNamespace[f.keyOf(object)] {
+		results := byNamespace[f.keyOf(object)]
+		if len(results) > 0 {
+			f.cluster.labels.share(object)
+		}
+		for _, result := range results {
 			if result.err == nil {
 				result.err = recovery.Call(ctx, func() (err error) {
 					result.objects[object.GetName()], err = result.subscriber.keep(object)

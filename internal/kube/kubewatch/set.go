@@ -111,15 +111,16 @@ func (v *view) listen(ctx context.Context, name string, l listener) {
 }
 
 func (s Set[T]) wait(ctx context.Context) error {
-	select {
-	case <-s.view.settled:
+	s.view.mu.RLock()
+	settled := s.view.settled
+	s.view.mu.RUnlock()
+	if settled == nil {
 		return nil
-	default:
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	select {
-	case <-s.view.settled:
+	case <-settled:
 		return nil
 	case <-ctx.Done():
 		return unavailable(s.view.resource.GroupResource(), s.view.subscriber.namespace)

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/client-go/util/workqueue"
+
 	"github.com/mcpres/mcpres/internal/base/async"
 )
 
@@ -22,7 +24,7 @@ type Stale struct {
 	Since time.Time
 }
 
-// Freshness knows whether one watch is stale. It runs on a timer of its own, so a request that hangs
+// Freshness knows whether one watch is stale. It goes by the clock, so a request that hangs
 // counts like one that fails.
 type Freshness struct {
 	// StaleAfter must be set before the first call.
@@ -32,40 +34,56 @@ type Freshness struct {
 	stale atomic.Pointer[time.Time]
 	users async.Set[func()]
 
-	mu    sync.Mutex
-	since time.Time // zero unless it is interrupted
-	timer *time.Timer
+	mu sync.Mutex
+	// due is when it becomes stale. Both are zero unless it is interrupted.
+	since, due time.Time
 }
+
+// interrupted has one goroutine for all watches. When the API server goes away, timers would start one
+// for each kind and namespace at the same moment.
+var interrupted = sync.OnceValue(func() workqueue.TypedDelayingInterface[*Freshness] {
+	queue := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[*Freshness]{})
+	go func() {
+		for {
+			f, _ := queue.Get() // It is never shut down.
+			if wait := f.expire(); wait > 0 {
+				queue.AddAfter(f, wait)
+			}
+			queue.Done(f)
+		}
+	}()
+	return queue
+})
 
 // Interrupted says that changes after this time may be missed. Until Current, further calls do nothing.
 func (f *Freshness) Interrupted(at time.Time) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.timer != nil {
-		return
+	if f.due.IsZero() {
+		f.since, f.due = at, time.Now().Add(f.StaleAfter)
+		interrupted().AddAfter(f, f.StaleAfter)
 	}
-	var timer *time.Timer
-	timer = time.AfterFunc(f.StaleAfter, func() {
-		f.mu.Lock()
-		still := f.timer == timer
-		if still {
-			f.stale.Store(&at)
-		}
-		f.mu.Unlock()
-		if still {
-			async.Call(f.users.All())
-		}
-	})
-	f.since, f.timer = at, timer
+}
+
+// expire makes the watch stale if that is due, and else returns how long there is left to wait.
+func (f *Freshness) expire() (wait time.Duration) {
+	f.mu.Lock()
+	wait = time.Until(f.due)
+	expired := !f.due.IsZero() && wait <= 0
+	if expired {
+		f.stale.Store(new(f.since))
+	}
+	f.mu.Unlock()
+	if expired {
+		async.Call(f.users.All())
+	}
+	return wait
 }
 
 // Current says that the watch has caught up.
 func (f *Freshness) Current() {
 	f.mu.Lock()
-	if f.timer != nil {
-		f.timer.Stop()
-	}
-	f.since, f.timer = time.Time{}, nil
+	f.since, f.due = time.Time{}, time.Time{}
 	was := f.stale.Swap(nil)
 	f.mu.Unlock()
 	if was != nil {
@@ -76,7 +94,7 @@ func (f *Freshness) Current() {
 func (f *Freshness) isInterrupted() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.timer != nil
+	return !f.due.IsZero()
 }
 
 // interruptedAt returns until when nothing was missed.

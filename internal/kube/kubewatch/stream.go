@@ -54,12 +54,13 @@ type Update struct {
 // It does not block. It shares the watch of the views, and keeps no objects. handle is called for one Update
 // at a time, and may block without delaying anyone else.
 func (c *Cluster) Stream(ctx context.Context, resource schema.GroupVersionResource, namespace string, handle func(Update)) {
-	r := &reader{api: c.newAPI(collectionOf(resource, namespace, "", "", true)), namespace: namespace, handle: handle, backoff: retry}
+	r := &reader{namespace: namespace, handle: handle, backoff: retry}
 	s := &subscriber{namespace: namespace, whole: true, stream: &stream{}}
 	s.stream.read = func() { r.read(ctx, s.stream) }
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.subscribe(ctx, r.api, s)
+	r.api = &c.groupOf(ctx, collectionOf(resource, namespace, "", "", true)).api
+	c.subscribe(r.collection, s)
 	async.OnDone(ctx, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -92,6 +93,8 @@ type stream struct {
 	mu    sync.Mutex
 	queue []queued
 	bytes int
+	// failed says that the last thing queued was a failure, which need not be repeated.
+	failed bool
 	// reading says that the goroutine runs, and woken that it must call read once more.
 	reading, woken bool
 }
@@ -100,6 +103,10 @@ type stream struct {
 func (s *stream) wake() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.wakeLocked()
+}
+
+func (s *stream) wakeLocked() {
 	if s.woken = true; s.reading {
 		return
 	}
@@ -144,9 +151,13 @@ func (s *stream) restart(since time.Time, failed bool) {
 }
 
 func (s *stream) add(next queued) {
-	defer s.wake()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.failed && next.failed {
+		return
+	}
+	s.failed = next.failed
+	defer s.wakeLocked()
 	if s.bytes > maxBacklog {
 		// The list will show what is dropped here.
 		s.queue, s.bytes = []queued{{at: s.queue[0].at, failed: next.failed}}, 0
@@ -169,7 +180,7 @@ func (s *stream) pop() (next queued, ok bool) {
 
 // reader turns a stream into Updates.
 type reader struct {
-	api
+	*api
 
 	namespace string
 	handle    func(Update)

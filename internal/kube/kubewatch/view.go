@@ -11,7 +11,7 @@ import (
 // cost two goroutines per listener, call every listener for every object, and keep its failures to itself.
 // Only its feed's goroutine changes its objects.
 type view struct {
-	api
+	*api
 
 	subscriber *subscriber
 	trim       func(Object) (Object, error)
@@ -23,13 +23,11 @@ type view struct {
 	listVersion          uint64
 	lastChange, position atomic.Uint64
 
-	settle  sync.Once
-	settled chan struct{} // closed when the first list has succeeded or failed
-
 	mu      sync.RWMutex
 	objects map[string]Object // nil until a list succeeds
 	index   index
 	err     error
+	settled chan struct{} // closed and dropped when the first list has succeeded or failed
 
 	// listeners hear of any object.
 	listeners       async.Set[listener]
@@ -150,7 +148,12 @@ func (v *view) store(name string, after Object) (before Object) {
 }
 
 func (v *view) notifyAll() {
-	v.settle.Do(func() { close(v.settled) })
+	v.mu.Lock()
+	if v.settled != nil {
+		close(v.settled)
+		v.settled = nil
+	}
+	v.mu.Unlock()
 	for _, l := range append(v.listeners.All(), v.listenersByName.All()...) {
 		l.all()
 	}

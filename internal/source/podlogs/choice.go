@@ -2,7 +2,6 @@ package podlogs
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +23,7 @@ const maxStreams = 50
 type podChoice struct {
 	namespace       string
 	ref             *v1alpha1.PodLogsSource
-	pods            *choice.Choice[*corev1.Pod]
+	pods            *choice.Choice[kubewatch.Object]
 	workloads       *membership.Reference // nil without ref.Workload
 	name, container source.Field
 }
@@ -122,27 +121,36 @@ func (c *podChoice) named(ctx context.Context, params source.Params) (pods []*co
 		if workload != nil && (failure.IsMissing(err) || err == nil && !belongs(pod)) {
 			return nil, nil, c.notOwned(c.name.Expand(params), workload)
 		}
-		return []*corev1.Pod{pod}, workload, err
+		if err != nil {
+			return nil, nil, err
+		}
+		return []*corev1.Pod{pod.(*watchedPod).unpack()}, workload, nil
 	}
-	if pods, err = c.allowed(ctx); err != nil {
+	allowed, err := c.allowed(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
-	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !belongs(pod) }), workload, nil
+	for _, pod := range allowed {
+		if belongs(pod) {
+			pods = append(pods, pod.unpack())
+		}
+	}
+	return pods, workload, nil
 }
 
 // allowed returns the pods that the source's name and selector allow.
-func (c *podChoice) allowed(ctx context.Context) ([]*corev1.Pod, error) {
+func (c *podChoice) allowed(ctx context.Context) ([]*watchedPod, error) {
 	instances, err := c.pods.List(ctx)
 	if err == nil && len(instances) == 0 && c.ref.Selector != nil {
 		return nil, failure.Errorf(v1alpha1.ReasonNoMatchingPods, "no pod in namespace %s matches the selector %s; start one or correct the selector",
 			c.namespace, metav1.FormatLabelSelector(c.ref.Selector))
 	}
-	pods := xslices.Map(instances, func(instance choice.Instance[*corev1.Pod]) *corev1.Pod { return instance.Object })
+	pods := xslices.Map(instances, func(instance choice.Instance[kubewatch.Object]) *watchedPod { return instance.Object.(*watchedPod) })
 	return pods, err
 }
 
 // list returns the parameter sets that exist, and the pods behind them.
-func (c *podChoice) list(ctx context.Context) (list []source.Params, pods []*corev1.Pod, err error) {
+func (c *podChoice) list(ctx context.Context) (list []source.Params, pods []*watchedPod, err error) {
 	pods, err = c.allowed(ctx)
 	if c.workloads == nil {
 		if err == nil {
@@ -154,15 +162,15 @@ func (c *podChoice) list(ctx context.Context) (list []source.Params, pods []*cor
 	if err != nil && !failure.IsMissing(err) {
 		return nil, nil, err
 	}
-	workloads, err := c.workloads.List(ctx, pods)
+	workloads, podsOf, err := membership.List(ctx, c.workloads, pods)
 	if err != nil {
 		return nil, nil, err
 	}
 	pods = nil
 	for _, w := range workloads {
 		switch {
-		case len(w.Pods) > 0:
-			list, pods = append(list, c.instances(w.Pods, w.Params)...), append(pods, w.Pods...)
+		case len(podsOf[w]) > 0:
+			list, pods = append(list, c.instances(podsOf[w], w.Params)...), append(pods, podsOf[w]...)
 		case len(w.Params) == 0 && c.name.Fixed() != "":
 			return nil, nil, c.notOwned(c.name.Fixed(), w)
 		// A workload may be idle on purpose, and a read then says that it has no pods.
@@ -174,7 +182,7 @@ func (c *podChoice) list(ctx context.Context) (list []source.Params, pods []*cor
 }
 
 // instances returns the distinct parameter sets of pods and their containers, each with known in it.
-func (c *podChoice) instances(pods []*corev1.Pod, known source.Params) []source.Params {
+func (c *podChoice) instances(pods []*watchedPod, known source.Params) []source.Params {
 	var list []source.Params
 	seen := map[[2]string]bool{}
 	add := func(params source.Params) {
@@ -194,7 +202,7 @@ func (c *podChoice) instances(pods []*corev1.Pod, known source.Params) []source.
 			add(params)
 			continue
 		}
-		for _, name := range containerNames(pod) {
+		for _, name := range pod.containers {
 			if params, ok := c.container.Match(name, params); ok {
 				add(params)
 			}
@@ -203,9 +211,9 @@ func (c *podChoice) instances(pods []*corev1.Pod, known source.Params) []source.
 	return list
 }
 
-func (c *podChoice) checkContainer(list []source.Params, pods []*corev1.Pod) error {
+func (c *podChoice) checkContainer(list []source.Params, pods []*watchedPod) error {
 	if len(list) == 0 && len(pods) > 0 && c.container.Fixed() != "" {
-		return noContainer(pods[0], c.container.Fixed())
+		return noContainer(pods[0].unpack(), c.container.Fixed())
 	}
 	return nil
 }

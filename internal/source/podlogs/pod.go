@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
@@ -12,19 +13,46 @@ import (
 
 const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
-var podKind = kubewatch.Kind[*corev1.Pod]{
+var podKind = kubewatch.Kind[kubewatch.Object]{
 	Resource: corev1.SchemeGroupVersion.WithResource("pods"),
 	Noun:     "Pod",
-	Trim:     trimPod,
+	Trim:     func(pod kubewatch.Object) kubewatch.Object { return packPod(pod.(*corev1.Pod)) },
 }
 
-// trimPod keeps a pod's containers and their states. It gathers the names of the pod's Secrets in
-// ImagePullSecrets, so that List can check the permission to read them. Redaction uses the whole pod.
-func trimPod(pod *corev1.Pod) *corev1.Pod {
-	trimmed := &corev1.Pod{ObjectMeta: kubewatch.TrimMeta(&pod.ObjectMeta)}
+// watchedPod is what choosing and listing need of a pod. The rest is kept as protobuf, since even an empty
+// corev1.Pod with one container takes two kilobytes.
+type watchedPod struct {
+	metav1.PartialObjectMetadata
+
+	containers []string
+	// secrets let List check the permission to read them. Redaction uses the whole pod.
+	secrets []corev1.LocalObjectReference
+	packed  []byte
+}
+
+func packPod(pod *corev1.Pod) *watchedPod {
+	p := &watchedPod{containers: containerNames(pod)}
+	p.ObjectMeta = kubewatch.TrimMeta(&pod.ObjectMeta)
 	if name, ok := pod.Annotations[defaultContainerAnnotation]; ok {
-		trimmed.Annotations = map[string]string{defaultContainerAnnotation: name}
+		p.Annotations = map[string]string{defaultContainerAnnotation: name}
 	}
+	for _, name := range secrets.UsesOf(&pod.Spec).Secrets {
+		p.secrets = append(p.secrets, corev1.LocalObjectReference{Name: name})
+	}
+	p.packed, _ = trimPod(pod).Marshal() // A Pod always encodes.
+	return p
+}
+
+func (p *watchedPod) unpack() *corev1.Pod {
+	pod := &corev1.Pod{}
+	_ = pod.Unmarshal(p.packed) // It is what Marshal wrote.
+	pod.ObjectMeta = p.ObjectMeta
+	return pod
+}
+
+// trimPod keeps a pod's containers and their states.
+func trimPod(pod *corev1.Pod) *corev1.Pod {
+	trimmed := &corev1.Pod{}
 	spec := &trimmed.Spec
 	spec.NodeName = pod.Spec.NodeName
 	for _, c := range pod.Spec.InitContainers {
@@ -36,9 +64,6 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 	for _, c := range pod.Spec.EphemeralContainers {
 		spec.EphemeralContainers = append(spec.EphemeralContainers,
 			corev1.EphemeralContainer{EphemeralContainerCommon: corev1.EphemeralContainerCommon{Name: c.Name}})
-	}
-	for _, name := range secrets.UsesOf(&pod.Spec).Secrets {
-		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 
 	trimmed.Status.Phase, trimmed.Status.Reason = pod.Status.Phase, pod.Status.Reason

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
@@ -106,7 +108,7 @@ func (p *podLogs) List(ctx context.Context) ([]source.Params, error) {
 	}
 	output, example := secrets.Output{Started: time.Now()}, ""
 	for _, pod := range pods {
-		output.Uses, example = append(output.Uses, secrets.UsesOf(&pod.Spec)), pod.Name
+		output.Uses, example = append(output.Uses, secrets.UsesOf(&corev1.PodSpec{ImagePullSecrets: pod.secrets})), pod.Name
 	}
 	if _, err := p.spec.Secrets.OutputRedactor(ctx, p.spec.Redactor, output); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/diagnose"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/source"
@@ -28,17 +29,9 @@ func Kind(namespaces *snapshots.Namespaces) source.Kind {
 		if err != nil {
 			return nil, err
 		}
-		p := &problems{shared: shared, links: &namespaces.Links, alarm: time.AfterFunc(source.UntilChanged, shared.Changed)}
-		shared.Locked(func(snapshot *diagnose.Snapshot) {
-			p.checks = diagnose.NewProblems(snapshot, shared.Scope, shared.QueueChange)
-		})
+		p := &problems{shared: shared, checks: shared.Problems(ctx), links: &namespaces.Links, alarm: time.AfterFunc(source.UntilChanged, shared.Changed)}
 		p.links.OnChange(ctx, spec.Namespace, shared.Changed)
-		context.AfterFunc(ctx, func() {
-			shared.Locked(func(*diagnose.Snapshot) {
-				p.checks.Close()
-				p.alarm.Stop()
-			})
-		})
+		async.OnDone(ctx, func() { p.alarm.Stop() })
 		return p, nil
 	}}
 }

@@ -52,7 +52,9 @@ func newKind(namespaces *snapshots.Namespaces, logs *podlogs.Logs, histories *hi
 		New: func(ctx context.Context, spec source.Spec) (source.Source, error) {
 			ref := spec.Source.Symptoms
 			shared, err := namespaces.Open(ctx, spec, snapshots.Options{
-				Path: "symptoms", Selector: ref.Selector, Omit: ref.Omit, Kinds: ref.Kinds, Include: []v1alpha1.Extra{v1alpha1.ExtraOperators},
+				Path: "symptoms", Selector: ref.Selector, Omit: ref.Omit, Kinds: ref.Kinds,
+				// A Topology has no releases. With them, the Snapshot is the one that problems has under `mcpres expose`.
+				Include: []v1alpha1.Extra{v1alpha1.ExtraOperators, v1alpha1.ExtraReleases},
 			})
 			if err != nil {
 				return nil, err

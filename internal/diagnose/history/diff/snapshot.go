@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unique"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -155,7 +156,8 @@ func (o *Object) path(at *place, rules Rules) (path string, template bool) {
 	default:
 		path, template = path[len(match[0]):], true
 	}
-	return cut(path, maxPath), template
+	// Objects of one kind have mostly the same paths.
+	return unique.Make(cut(path, maxPath)).Value(), template
 }
 
 // isData reports whether the place is a key of a ConfigMap or Secret.

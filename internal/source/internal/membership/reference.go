@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -34,9 +33,8 @@ type listedKind struct {
 // Workload is one workload of a Reference.
 type Workload struct {
 	Object kubewatch.Meta
-	// Params and Pods are set by List.
+	// Params are set by List.
 	Params source.Params
-	Pods   []*corev1.Pod
 
 	of *Workloads
 }
@@ -110,17 +108,16 @@ func (w *Workload) Members(ctx context.Context) (func(pod metav1.Object) bool, e
 	return w.of.Members(ctx, w.Object)
 }
 
-// List returns the workloads that no other in the list owns, each with those of pods that are its own.
+// List returns the workloads that no other in the list owns, and those of pods that belong to each.
 // To stay cheap for thousands, it does not match a controlled pod against the selector, as Members does.
-func (r *Reference) List(ctx context.Context, pods []*corev1.Pod) ([]*Workload, error) {
-	var list []*Workload
+func List[P metav1.Object](ctx context.Context, r *Reference, pods []P) (list []*Workload, podsOf map[*Workload][]P, _ error) {
 	// byUID leads to a workload from its own UID, and from those of its ReplicaSets or Jobs.
 	byUID := map[types.UID]*Workload{}
 	for _, k := range r.kinds {
 		instances, err := k.List(ctx)
 		// An operator that is removed, or not granted, must not take the other workloads' logs with it.
 		if err != nil && (len(r.kinds) == 1 || !failure.IsMissing(err) && !k.kind.IsWellKnown()) {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, instance := range instances {
 			if !k.kind.IsCustom() && ownerOf(instance.Object, k.kind, byUID) != nil {
@@ -131,24 +128,25 @@ func (r *Reference) List(ctx context.Context, pods []*corev1.Pod) ([]*Workload, 
 			list, byUID[w.Object.UID] = append(list, w), w
 		}
 		if err := k.addChildren(ctx, byUID); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 
-	var uncontrolled []*corev1.Pod
+	podsOf = map[*Workload][]P{}
+	var uncontrolled []P
 	for _, pod := range pods {
-		if w := byUID[pod.UID]; w != nil {
-			w.Pods = append(w.Pods, pod)
+		if w := byUID[pod.GetUID()]; w != nil {
+			podsOf[w] = append(podsOf[w], pod)
 		} else if w := ownerOf(pod, kube.Pod, byUID); w != nil {
-			w.Pods = append(w.Pods, pod)
+			podsOf[w] = append(podsOf[w], pod)
 		}
 		if kube.OwnerOf(pod) == (kube.Owner{}) {
 			uncontrolled = append(uncontrolled, pod)
 		}
 	}
 	// Of most custom resources, only their pods show that they are workloads.
-	list = slices.DeleteFunc(list, func(w *Workload) bool { return len(w.Pods) == 0 && w.of.kind.IsCustom() && !w.of.kind.IsWellKnown() })
-	return list, addUncontrolled(ctx, list, uncontrolled)
+	list = slices.DeleteFunc(list, func(w *Workload) bool { return len(podsOf[w]) == 0 && w.of.kind.IsCustom() && !w.of.kind.IsWellKnown() })
+	return list, podsOf, addUncontrolled(ctx, list, uncontrolled, podsOf)
 }
 
 // ownerOf returns the listed workload that owns an object of a kind, or nil.
@@ -178,7 +176,7 @@ func (w *Workloads) addChildren(ctx context.Context, byUID map[types.UID]*Worklo
 
 // addUncontrolled gives pods that have no controller to the workloads that select them. Only for
 // these must selectors be fetched.
-func addUncontrolled(ctx context.Context, list []*Workload, pods []*corev1.Pod) error {
+func addUncontrolled[P metav1.Object](ctx context.Context, list []*Workload, pods []P, podsOf map[*Workload][]P) error {
 	for _, w := range list {
 		if len(pods) == 0 || !slices.Contains(Selecting, w.of.kind) {
 			continue
@@ -190,8 +188,8 @@ func addUncontrolled(ctx context.Context, list []*Workload, pods []*corev1.Pod) 
 			return err
 		}
 		for _, pod := range pods {
-			if selector.Matches(labels.Set(pod.Labels)) {
-				w.Pods = append(w.Pods, pod)
+			if selector.Matches(labels.Set(pod.GetLabels())) {
+				podsOf[w] = append(podsOf[w], pod)
 			}
 		}
 	}

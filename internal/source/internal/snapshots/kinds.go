@@ -58,28 +58,29 @@ func (o *objects) open(ctx context.Context, cluster *kubewatch.Cluster, k kind, 
 	if k.Is(kube.Global) {
 		namespace = ""
 	}
+	name, related := k.Name, k.related
 	switch {
 	case k.Kind == kube.Event:
 		set := kubewatch.Open(ctx, cluster, kubewatch.Events, namespace)
-		return follow(ctx, o, k, set, o.snapshot.ChangeEvent, o.snapshot.LoadEvents)
+		return follow(ctx, o, name, set, o.snapshot.ChangeEvent, o.snapshot.LoadEvents)
 	case k.custom:
-		return followObjects(ctx, o, k, kubewatch.Open(ctx, cluster, k.watched(cluster, namespace), namespace), func(object *unstructured.Unstructured) *diagnose.Object {
-			return diagnose.SummarizeCustom(k.Name, object, k.related)
+		return followObjects(ctx, o, name, kubewatch.Open(ctx, cluster, k.watched(cluster, namespace), namespace), func(object *unstructured.Unstructured) *diagnose.Object {
+			return diagnose.SummarizeCustom(name, object, related)
 		})
 	case k.Kind == releases:
-		watched := kubewatch.Metadata(k.Resource, k.Name)
+		watched := kubewatch.Metadata(k.Resource, name)
 		watched.Labels, watched.Fields = "owner=helm", "type=helm.sh/release.v1"
 		set := kubewatch.Open(ctx, cluster, watched, namespace)
-		return followObjects(ctx, o, k, set, func(object kubewatch.Meta) *diagnose.Object { return diagnose.SummarizeRelease(object) })
+		return followObjects(ctx, o, name, set, func(object kubewatch.Meta) *diagnose.Object { return diagnose.SummarizeRelease(object) })
 	case k.Is(kube.NamesOnly):
-		set := kubewatch.Open(ctx, cluster, kubewatch.Metadata(k.Resource, k.Name), namespace)
-		return followObjects(ctx, o, k, set, func(object kubewatch.Meta) *diagnose.Object { return diagnose.Summarize(k.Name, object) })
+		set := kubewatch.Open(ctx, cluster, kubewatch.Metadata(k.Resource, name), namespace)
+		return followObjects(ctx, o, name, set, func(object kubewatch.Meta) *diagnose.Object { return diagnose.Summarize(name, object) })
 	}
 	set := kubewatch.Open(ctx, cluster, kubewatch.Kind[kubewatch.Object]{
-		Resource: k.Resource, Noun: k.Name, View: view,
-		Trim: func(object kubewatch.Object) kubewatch.Object { return diagnose.Summarize(k.Name, object) },
+		Resource: k.Resource, Noun: name, View: view,
+		Trim: func(object kubewatch.Object) kubewatch.Object { return diagnose.Summarize(name, object) },
 	}, namespace)
-	return followObjects(ctx, o, k, set, func(object kubewatch.Object) *diagnose.Object { return object.(*diagnose.Object) })
+	return followObjects(ctx, o, name, set, func(object kubewatch.Object) *diagnose.Object { return object.(*diagnose.Object) })
 }
 
 // watched says how to watch a custom kind. The chart lets the operator list and watch the well-known ones, but

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"unique"
 
 	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/diagnose"
@@ -22,7 +23,12 @@ type Namespaces struct {
 	grants *clusterscope.Grants
 
 	mu   sync.Mutex
-	open map[string]*objects // by namespace and kinds
+	open map[objectsKey]*objects
+}
+
+type objectsKey struct {
+	namespace string
+	kinds     unique.Handle[string]
 }
 
 // New returns Namespaces that watch nothing yet. grants may be nil.
@@ -30,12 +36,12 @@ func New(cluster *kubewatch.Cluster, grants *clusterscope.Grants) *Namespaces {
 	if grants == nil {
 		grants = &clusterscope.Grants{}
 	}
-	return &Namespaces{Cluster: cluster, grants: grants, open: map[string]*objects{}}
+	return &Namespaces{Cluster: cluster, grants: grants, open: map[objectsKey]*objects{}}
 }
 
 // share returns the objects of these kinds, which are kept current until ctx ends.
 func (n *Namespaces) share(ctx context.Context, namespace string, kinds []kind) *objects {
-	id := fmt.Sprint(namespace, kinds)
+	id := objectsKey{namespace, unique.Make(fmt.Sprint(kinds))}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	o := n.open[id]

@@ -25,6 +25,7 @@ var atOnce = func() context.Context {
 
 // objects is a Snapshot and the watches that write to it.
 type objects struct {
+	kinds   []kind
 	stop    context.CancelFunc
 	watches *kubewatch.Dependencies
 	users   int // guarded by Namespaces.mu
@@ -37,8 +38,16 @@ type objects struct {
 	snapshot *diagnose.Snapshot
 	// failures say why kinds cannot be read, by their names.
 	failures map[string]error
+	// checks are by their scope.
+	checks map[string]*checks
 	// changed are the sources to tell of the change that is being made.
 	changed map[*Source]struct{}
+}
+
+// checks are the problems in one scope. The history follows those that a problems source does.
+type checks struct {
+	problems *diagnose.Problems
+	users    []*Source
 }
 
 // write changes the Snapshot. It tells sources only once the lock is free, so that their listeners
@@ -58,7 +67,7 @@ func (o *objects) write(change func()) {
 }
 
 func watchObjects(ctx context.Context, cluster *kubewatch.Cluster, namespace string, kinds []kind) *objects {
-	o := &objects{snapshot: diagnose.NewSnapshot(namespace), failures: map[string]error{}, loaded: make(chan struct{})}
+	o := &objects{kinds: kinds, checks: map[string]*checks{}, snapshot: diagnose.NewSnapshot(namespace), failures: map[string]error{}, loaded: make(chan struct{})}
 	ctx, o.stop = context.WithCancel(context.WithoutCancel(ctx))
 	ctx, o.watches = kubewatch.Track(ctx)
 	loads := make([]func(context.Context), len(kinds))
@@ -77,11 +86,13 @@ func watchObjects(ctx context.Context, cluster *kubewatch.Cluster, namespace str
 }
 
 // follow applies the changes of a Set under the lock, and returns what loads the whole of it.
-func follow[T kubewatch.Object](ctx context.Context, o *objects, k kind, set kubewatch.Set[T], change func(before, after T), replace func(all []T, why string)) func(context.Context) {
+func follow[T kubewatch.Object](ctx context.Context, o *objects, kind string, set kubewatch.Set[T], change func(before, after T), replace func(all []T, why string)) func(context.Context) {
 	reload := func() {
 		o.write(func() {
 			all, err := set.Select(atOnce, nil)
-			o.failures[k.Name] = err
+			if o.failures[kind] = err; err == nil {
+				delete(o.failures, kind)
+			}
 			replace(all, Why(err))
 		})
 	}
@@ -95,11 +106,11 @@ func follow[T kubewatch.Object](ctx context.Context, o *objects, k kind, set kub
 func followObjects[T interface {
 	kubewatch.Object
 	comparable
-}](ctx context.Context, o *objects, k kind, set kubewatch.Set[T], summarize func(T) *diagnose.Object) func(context.Context) {
-	return follow(ctx, o, k, set, func(before, after T) {
+}](ctx context.Context, o *objects, kind string, set kubewatch.Set[T], summarize func(T) *diagnose.Object) func(context.Context) {
+	return follow(ctx, o, kind, set, func(before, after T) {
 		if after == *new(T) {
 			if before != *new(T) {
-				o.snapshot.Delete(diagnose.Key{Kind: k.Name, Name: before.GetName()})
+				o.snapshot.Delete(diagnose.Key{Kind: kind, Name: before.GetName()})
 			}
 			return
 		}
@@ -109,7 +120,7 @@ func followObjects[T interface {
 		for i, object := range all {
 			summaries[i] = summarize(object)
 		}
-		o.snapshot.Load(k.Name, summaries, why)
+		o.snapshot.Load(kind, summaries, why)
 	})
 }
 

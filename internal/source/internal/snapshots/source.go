@@ -3,6 +3,8 @@ package snapshots
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -32,8 +34,7 @@ type Source struct {
 	Spec  source.Spec
 	Scope diagnose.Scope
 
-	options   Options
-	kinds     []kind
+	shows     diagnose.Key // Options.Workloads
 	objects   *objects
 	listeners async.Set[func()]
 
@@ -45,22 +46,51 @@ type Source struct {
 
 // Open watches what the options allow until ctx ends. It does not block.
 func (n *Namespaces) Open(ctx context.Context, spec source.Spec, options Options) (s *Source, err error) {
-	s = &Source{Spec: spec, Scope: diagnose.Scope{Selector: labels.Everything(), Omit: options.Omit}, options: options}
+	s = &Source{Spec: spec, Scope: diagnose.Scope{Selector: labels.Everything(), Omit: options.Omit}, shows: options.Workloads}
 	if options.Selector != nil {
 		if s.Scope.Selector, err = metav1.LabelSelectorAsSelector(options.Selector); err != nil {
 			return nil, failure.Errorf(v1alpha1.ReasonInvalidParameter, "spec.source.%s.selector: %v", options.Path, err)
 		}
 	}
-	if s.kinds, err = n.kinds(spec.Namespace, options); err != nil {
+	kinds, err := n.kinds(spec.Namespace, options)
+	if err != nil {
 		return nil, err
 	}
-	s.objects = n.share(ctx, spec.Namespace, s.kinds)
+	s.objects = n.share(ctx, spec.Namespace, kinds)
 	s.tracker = diagnose.NewTracker(func() {
 		s.listed = false
-		s.QueueChange()
+		s.queueChange()
 	})
 	async.OnDone(ctx, func() { s.Locked(func(snapshot *diagnose.Snapshot) { snapshot.Release(s.tracker) }) })
 	return s, nil
+}
+
+// Problems returns those in the source's scope until ctx ends, and calls Changed when they may have.
+// They are used under the lock of the Snapshot.
+func (s *Source) Problems(ctx context.Context) *diagnose.Problems {
+	o, id := s.objects, fmt.Sprint(s.Scope.Omit, s.Scope.Selector.String())
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	c := o.checks[id]
+	if c == nil {
+		c = &checks{}
+		c.problems = diagnose.NewProblems(o.snapshot, s.Scope, func() {
+			for _, user := range c.users {
+				user.queueChange()
+			}
+		})
+		o.checks[id] = c
+	}
+	c.users = append(c.users, s)
+	async.OnDone(ctx, func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if c.users = slices.DeleteFunc(c.users, func(user *Source) bool { return user == s }); len(c.users) == 0 {
+			c.problems.Close()
+			delete(o.checks, id)
+		}
+	})
+	return c.problems
 }
 
 // OnChange calls changed, until ctx ends, after a change to the workloads that are listed, and for
@@ -70,8 +100,8 @@ func (s *Source) OnChange(ctx context.Context, changed func()) { s.listeners.Add
 // Changed tells the listeners. It does not block.
 func (s *Source) Changed() { async.Call(s.listeners.All()) }
 
-// QueueChange is for a callback of the Snapshot, which runs under its lock. Changed is called once that is free.
-func (s *Source) QueueChange() { s.objects.changed[s] = struct{}{} }
+// queueChange is for a callback of the Snapshot, which runs under its lock. Changed is called once that is free.
+func (s *Source) queueChange() { s.objects.changed[s] = struct{}{} }
 
 // Locked calls use, which must not block, with the Snapshot as it is now.
 func (s *Source) Locked(use func(*diagnose.Snapshot)) {
@@ -102,12 +132,12 @@ func (s *Source) Loaded(ctx context.Context, anyOf []string, use func(*diagnose.
 func (s *Source) Workloads(ctx context.Context, anyOf []string) (keys []diagnose.Key, unreadable error) {
 	err := s.Loaded(ctx, anyOf, func(snapshot *diagnose.Snapshot) {
 		if !s.listed {
-			s.workloads, s.listed = snapshot.Workloads(s.Scope, s.options.Workloads, s.tracker), true
+			s.workloads, s.listed = snapshot.Workloads(s.Scope, s.shows, s.tracker), true
 		}
 		keys = s.workloads
 		// An author who names a kind wants to hear that it cannot be read. But `mcpres expose` names the well-known
 		// ones unasked, so answers only list those as unreadable.
-		for _, k := range s.kinds {
+		for _, k := range s.objects.kinds {
 			if k.custom && (k.needsGet || !k.IsWellKnown()) {
 				unreadable = cmp.Or(unreadable, s.objects.failures[k.Name])
 			}
