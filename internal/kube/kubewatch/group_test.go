@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -219,5 +220,59 @@ func TestABurstOfRequestsOpensFewConnections(t *testing.T) {
 	}
 	if burst.Wait(); dials.Load() > 16 {
 		t.Errorf("100 requests opened %d connections", dials.Load())
+	}
+}
+
+func TestStreamsShareTheListOfARareKind(t *testing.T) {
+	const template = "apiVersion: v1\nkind: PodTemplate\nmetadata: {name: app, labels: {v: %s}}\ntemplate: {spec: {containers: [{name: app, image: app}]}}"
+	templates := corev1.SchemeGroupVersion.WithResource("podtemplates")
+	all := namespaces(t, 10)
+	home := all[0]
+	var streams []updates
+	for _, ns := range all {
+		ns.Apply(fmt.Sprintf(template, ns.Name))
+		streams = append(streams, streamOf(t, home.Watches, templates, ns.Name, nil))
+	}
+	for i, u := range streams {
+		u.await("put " + all[i].Name)
+	}
+	// The first namespaces may have had watches of their own, and then list again.
+	for i, ns := range all {
+		ns.Apply(fmt.Sprintf(template, "watched"))
+		streams[i].await("put watched")
+	}
+	await(t, "open watches", 1, home.Proxy.OpenWatches)
+
+	before, release := requests(home, templates.Resource), home.Proxy.HoldWatches()
+	all[3].Delete(fmt.Sprintf(template, "any"))
+	home.Proxy.ExpireWatches()
+	release()
+	for i, u := range streams {
+		if u.await("began again"); i != 3 {
+			u.expect("put watched")
+		}
+		u.expect("ended")
+	}
+	if made := requests(home, templates.Resource) - before; made >= len(streams) {
+		t.Errorf("%d requests to list %d namespaces again", made, len(streams))
+	}
+	all[3].Apply(fmt.Sprintf(template, "new"))
+	streams[3].expect("put new")
+}
+
+func TestViewsHoldNoSecondCopyOfWhatIsEqual(t *testing.T) {
+	ns := kindtest.NewNamespace(t, configMap("app", "one"), configMap("twin", "one"))
+	s := open(t, ns)
+	first, err := s.Select(t.Context(), nil)
+	if err != nil || reflect.ValueOf(first[0].Labels).Pointer() != reflect.ValueOf(first[1].Labels).Pointer() {
+		t.Fatalf("equal labels are kept twice, or: %v", err)
+	}
+	release := ns.Proxy.HoldWatches()
+	ns.Apply(configMap("twin", "two"))
+	ns.Proxy.ExpireWatches()
+	release()
+	await(t, "after a new list", "two", state(t, s, "twin"))
+	if again, _ := s.Get(t.Context(), "app"); again != first[0] || again.Labels["v"] != "one" {
+		t.Errorf("the unchanged object is now %v", again)
 	}
 }

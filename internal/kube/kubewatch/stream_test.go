@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 )
@@ -18,11 +20,15 @@ type updates struct {
 
 // stream follows the namespace's ConfigMaps. If blocked is not nil, the reader waits for it after its first list.
 func stream(t *testing.T, ns *kindtest.Namespace, blocked <-chan struct{}) updates {
+	return streamOf(t, ns.Watches, kubewatch.ConfigMaps.Resource, ns.Name, blocked)
+}
+
+func streamOf(t *testing.T, cluster *kubewatch.Cluster, resource schema.GroupVersionResource, namespace string, blocked <-chan struct{}) updates {
 	u := updates{t, make(chan string, 1000)}
-	ns.Watches.Stream(t.Context(), kubewatch.ConfigMaps.Resource, ns.Name, func(update kubewatch.Update) {
+	cluster.Stream(t.Context(), resource, namespace, func(update kubewatch.Update) {
 		line := []string{"began", "put", "deleted", "ended", "failed"}[update.Type]
 		switch {
-		case update.Object != nil && update.Object.GetKind() == "ConfigMap" && len(update.Object.GetManagedFields()) > 0:
+		case update.Object != nil && strings.ToLower(update.Object.GetKind())+"s" == resource.Resource && len(update.Object.GetManagedFields()) > 0:
 			line += " " + update.Object.GetLabels()["v"]
 		case update.Type == kubewatch.ListBegan && !update.Since.IsZero():
 			line += " again"
@@ -42,6 +48,14 @@ func (u updates) next() string {
 	case <-time.After(time.Minute):
 		u.t.Fatal("the stream is silent")
 		return ""
+	}
+}
+
+// await passes over everything before a line.
+func (u updates) await(line string) {
+	u.t.Helper()
+	for got := u.next(); got != line; {
+		got = u.next()
 	}
 }
 
