@@ -68,6 +68,7 @@ func (m *Manager) Reader(access Access) *Reader {
 	for _, kind := range r.scope.kinds {
 		r.resources[resourceOf(kind)] = true
 	}
+	r.scope.kinds = nil // Each namespace has several Readers, and resources says the same.
 	if r.scope.releases {
 		r.resources[releases] = true
 	}

@@ -96,24 +96,23 @@ func locate(request *rest.Request, resource schema.GroupVersionResource, namespa
 // present state: a cached one could lack a source that was created just before its McpResource.
 func (a api) each(ctx context.Context, limit async.Throttle, namespace string, whole bool, visit func(Object) error) (version string, err error) {
 	options := metav1.ListOptions{Limit: pageSize}
-	for {
-		var page runtime.Object
-		if err := limit.Do(ctx, func(ctx context.Context) (err error) {
-			page, err = a.list(ctx, namespace, whole, options)
+	// The turn includes the visits, or pages would pile up in memory while their readers are busy.
+	nextPage := func(ctx context.Context) error {
+		page, err := a.list(ctx, namespace, whole, options)
+		if err != nil {
 			return err
-		}); err != nil {
-			return "", err
-		}
-		// Each item is copied, so that what is kept of it does not hold on to the page.
-		if err := meta.EachListItemWithAlloc(page, func(item runtime.Object) error { return visit(item.(Object)) }); err != nil {
-			return "", err
 		}
 		list, err := meta.ListAccessor(page)
 		if err != nil {
-			return "", err
+			return err
 		}
-		if options.Continue = list.GetContinue(); options.Continue == "" {
-			return list.GetResourceVersion(), nil
+		version, options.Continue = list.GetResourceVersion(), list.GetContinue()
+		// Each item is copied, so that what is kept of it does not hold on to the page.
+		return meta.EachListItemWithAlloc(page, func(item runtime.Object) error { return visit(item.(Object)) })
+	}
+	for {
+		if err := limit.Do(ctx, nextPage); err != nil || options.Continue == "" {
+			return version, err
 		}
 	}
 }
