@@ -3,13 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
 	"github.com/mcpres/mcpres/internal/report/toolset"
 )
@@ -80,7 +80,8 @@ func gate(r report.Report, threshold report.Severity) error {
 			failing = append(failing, p.Object.String())
 		}
 	}
-	blocking := slices.DeleteFunc(slices.Clone(r.Coverage.Gaps), func(g report.Gap) bool { return g.Reason == report.NotChecked })
+	// A problem whose message is partly hidden is still listed, with its severity.
+	blocking := xslices.Filter(r.Coverage.Gaps, func(g report.Gap) bool { return g.Reason != report.NotChecked && g.What != report.Messages })
 	switch {
 	case failing != nil:
 		return fmt.Errorf("%s at or above %s: %s", report.Count(len(failing), "problem"), threshold, report.List(failing, 3))

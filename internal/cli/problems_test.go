@@ -16,12 +16,15 @@ func TestTheGatePassesOnlyIfAllWasCheckedAndNothingIsBadEnough(t *testing.T) {
 		return coverage
 	}
 	with := func(severity report.Severity) []report.Problem { return []report.Problem{{Severity: severity}} }
+	redacted := checked()
+	redacted.Gaps = []report.Gap{{Reason: report.Incomplete, What: report.Messages}}
 	for name, test := range map[string]struct {
 		report.Report
 		passes bool
 	}{
 		"no problems":          {report.Report{Coverage: checked()}, true},
 		"a lesser problem":     {report.Report{Problems: with(report.Notice), Coverage: checked()}, true},
+		"strictly redacted":    {report.Report{Problems: with(report.Notice), Coverage: redacted}, true},
 		"left out on purpose":  {report.Report{Coverage: checked(report.NotChecked)}, true},
 		"at the threshold":     {report.Report{Problems: with(report.Warning), Coverage: checked()}, false},
 		"above it":             {report.Report{Problems: with(report.Critical), Coverage: checked()}, false},

@@ -131,7 +131,7 @@ const withheldNote = "withheld where the pods' Secrets could not be read"
 
 func (p *printer) note(detail string) {
 	if detail != "" && detail != p.Namespace.Note {
-		p.gaps = xslices.AppendNew(p.gaps, report.Gap{Reason: report.Incomplete, What: "messages", Detail: detail})
+		p.gaps = xslices.AppendNew(p.gaps, report.Gap{Reason: report.Incomplete, What: report.Messages, Detail: detail})
 	}
 }
 

@@ -44,6 +44,9 @@ type Gap struct {
 	Since time.Time `json:"since,omitzero"`
 }
 
+// Messages is the What of a Gap which says only that more than usual is hidden of what the problems quote.
+const Messages = "messages"
+
 // GapReason says in which way something is not covered.
 type GapReason string
 

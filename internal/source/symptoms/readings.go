@@ -118,7 +118,7 @@ func (r *reading) redactionGaps(problems []report.Problem) (gaps []report.Gap) {
 	for _, p := range problems {
 		note := r.notes[dependencies.Key{Kind: p.Object.Kind, Name: p.Object.Name}]
 		if note != "" && strings.Contains(p.Text(""), redact.Placeholder) {
-			gaps = xslices.AppendNew(gaps, report.Gap{Reason: report.Incomplete, What: "messages", Detail: note})
+			gaps = xslices.AppendNew(gaps, report.Gap{Reason: report.Incomplete, What: report.Messages, Detail: note})
 		}
 	}
 	return gaps
