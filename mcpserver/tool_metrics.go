@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
 	"github.com/mcpres/mcpres/internal/report"
@@ -88,18 +86,10 @@ func (h *handler) withMetrics(find func(*call, problemsArguments) (output, error
 		ctx, cancel := context.WithCancel(c.ctx)
 		defer cancel()
 		timeUp, done := time.After(metricsTime), make(chan struct{})
-		reports := make([]report.Report, len(summaries))
+		var reports []report.Report
 		go func() {
 			defer close(done)
-			var group errgroup.Group
-			group.SetLimit(parallelReads)
-			for i, listed := range summaries {
-				group.Go(func() error {
-					reports[i] = readReport(ctx, listed, func(ctx context.Context, uri string) (access.Reading, error) { return h.gate.Read(ctx, c.caller, uri) })
-					return nil
-				})
-			}
-			_ = group.Wait() // each failure is a gap in its report
+			reports = readReports(ctx, summaries, func(ctx context.Context, uri string) (access.Reading, error) { return h.gate.Read(ctx, c.caller, uri) })
 		}()
 		out, err := find(c, arguments)
 		if err == nil {

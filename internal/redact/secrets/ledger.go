@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/times"
 	"github.com/mcpres/mcpres/internal/redact"
 )
 
@@ -169,7 +170,7 @@ func (l *ledger) shrink(room int) {
 		e := l.past[0]
 		l.past[0], l.past, l.pastBytes = nil, l.past[1:], l.pastBytes-e.size()
 		delete(e.record.entries, e.id)
-		e.record.forgotten = latest(e.record.forgotten, e.left)
+		e.record.forgotten = times.Latest(e.record.forgotten, e.left)
 		l.outdate(e.record)
 		l.dropIfEmpty(e.record, e.left)
 	}
@@ -179,7 +180,7 @@ func (l *ledger) shrink(room int) {
 func (l *ledger) dropIfEmpty(r *record, deleted time.Time) {
 	if len(r.entries) == 0 && r.current == nil && r.ahead == nil {
 		delete(l.records, r.name)
-		l.watchedSince = latest(l.watchedSince, deleted)
+		l.watchedSince = times.Latest(l.watchedSince, deleted)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/times"
 	"github.com/mcpres/mcpres/internal/kube"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
@@ -142,9 +143,9 @@ func writeOf(secret *corev1.Secret, now time.Time) write {
 		switch {
 		case entry.Time == nil:
 		case !ownsData(entry):
-			relabelled = latest(relabelled, entry.Time.Time)
+			relabelled = times.Latest(relabelled, entry.Time.Time)
 		default:
-			w.at = latest(w.at, entry.Time.Time)
+			w.at = times.Latest(w.at, entry.Time.Time)
 		}
 	}
 	if !relabelled.Before(w.at) {
@@ -155,13 +156,6 @@ func writeOf(secret *corev1.Secret, now time.Time) write {
 
 func ownsData(entry metav1.ManagedFieldsEntry) bool {
 	return entry.FieldsV1 == nil || bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:data"`)) || bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:stringData"`))
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // revisionOf is 0 for the opaque resource versions that some aggregated API servers give.

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/logdigest"
+	"github.com/mcpres/mcpres/internal/diagnose/symptoms"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/report"
@@ -46,17 +47,11 @@ type SampleRequest struct {
 
 // Sample is the redacted end of one container's log.
 type Sample struct {
+	symptoms.Run
+
 	// Workload is an index into the request's.
-	Workload           int
-	Pod, Container, IP string
-	// Started is when the run began.
-	Started time.Time
-	Lines   []logdigest.Line
-	// Partial says that the kubelet has more before Lines. Oldest is then the start of what it has.
-	Partial bool
-	Oldest  []logdigest.Line
-	// Previous is the end of the run before, if the container has been restarted.
-	Previous []logdigest.Line
+	Workload int
+	IP       string
 	// Redaction says why more or less than usual was removed, if that is so.
 	Redaction string
 }
@@ -176,10 +171,10 @@ func (s *sampler) read(ctx context.Context, workload int, streams []stream, visi
 		case end.complaint != "" && len(end.lines) == 0:
 			s.miss(1, "the kubelet of node "+stream.pod.Spec.NodeName+" could not open them")
 		case end.absent == "":
-			sample := Sample{
-				Workload: workload, Pod: stream.pod.Name, Container: stream.container, Started: stream.started(), Partial: end.partial,
-				Lines: digestLines(end), Oldest: digestLines(oldest), Previous: digestLines(previous), Redaction: cmp.Or(end.redaction, previous.redaction),
-			}
+			sample := Sample{Workload: workload, Redaction: cmp.Or(end.redaction, previous.redaction), Run: symptoms.Run{
+				Pod: stream.pod.Name, Container: stream.container, Started: stream.started(), Partial: end.partial,
+				Lines: digestLines(end), Oldest: digestLines(oldest), Previous: digestLines(previous),
+			}}
 			if pod := pods[stream.pod.Name]; pod != nil && !pod.Spec.HostNetwork {
 				sample.IP = pod.Status.PodIP
 			}

@@ -93,10 +93,7 @@ func (r *reading) read(ctx context.Context, logs *podlogs.Logs, request podlogs.
 	var mu sync.Mutex
 	var partial int
 	r.gaps = logs.Sample(ctx, request, func(sample podlogs.Sample) {
-		log := analysis.Observe(analysis.Run{
-			Pod: sample.Pod, Container: sample.Container, Started: sample.Started,
-			Lines: sample.Lines, Partial: sample.Partial, Oldest: sample.Oldest, Previous: sample.Previous,
-		}, time.Now())
+		log := analysis.Observe(sample.Run, time.Now())
 		mu.Lock()
 		defer mu.Unlock()
 		key := keys[sample.Workload]
