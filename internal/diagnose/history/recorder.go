@@ -251,6 +251,7 @@ func (r *recorder) follow(ctx context.Context, p plan, in inputs) error {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
 	due := time.After(r.writes.Reserve().Delay())
+	var turn <-chan saveTurn
 	for {
 		select {
 		case u := <-in.updates:
@@ -270,8 +271,10 @@ func (r *recorder) follow(ctx context.Context, p plan, in inputs) error {
 		case <-beat.C:
 			r.tracker.dirty = true
 		case <-due:
-			due = nil
-			if err := r.manager.saving.Do(ctx, r.save); errors.Is(err, errOutdated) {
+			due, turn = nil, r.askToSave(ctx)
+		case run := <-turn:
+			turn = nil
+			if err := run(r.save); errors.Is(err, errOutdated) {
 				return err
 			}
 		case <-r.woken:
@@ -283,10 +286,32 @@ func (r *recorder) follow(ctx context.Context, p plan, in inputs) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if due == nil && r.tracker.dirty {
+		if due == nil && turn == nil && r.tracker.dirty {
 			due = time.After(max(r.manager.options.Batch, r.writes.Reserve().Delay(), time.Until(r.notBefore)))
 		}
 	}
+}
+
+// saveTurn runs one request, and then lets the next recorder save.
+type saveTurn func(request func(context.Context) error) error
+
+// askToSave does not wait for the turn. After an outage all recorders want one, and the updates of
+// every namespace would pile up meanwhile.
+func (r *recorder) askToSave(ctx context.Context) <-chan saveTurn {
+	turn := make(chan saveTurn, 1)
+	go func() {
+		_ = r.manager.saving.Do(ctx, func(ctx context.Context) error { // It fails only when ctx ends.
+			ctx, end := context.WithCancel(ctx)
+			defer end()
+			turn <- func(request func(context.Context) error) error {
+				defer end()
+				return request(ctx)
+			}
+			<-ctx.Done()
+			return nil
+		})
+	}()
+	return turn
 }
 
 // seemsLost reports whether the watch shows the stored history as deleted or unreadable.
