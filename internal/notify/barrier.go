@@ -56,8 +56,9 @@ func newBarrier(ctx context.Context, peers Peers) *barrier {
 // ask starts an inquiry, and does not wait for it.
 func (b *barrier) ask(about subject, question Question, obsolete <-chan struct{}) *inquiry {
 	var serving []string
+	var left time.Time
 	if b.peers != nil {
-		serving = b.peers.Serving(b.ctx)
+		serving, left = b.peers.Serving(b.ctx), b.peers.LastLeft()
 	}
 	if len(serving) > 0 && question.Namespace != "" {
 		question.Marks = b.peers.Marks(question.Namespace)
@@ -65,6 +66,8 @@ func (b *barrier) ask(about subject, question Question, obsolete <-chan struct{}
 	i := &inquiry{
 		barrier: b, question: question, began: time.Now(), obsolete: obsolete,
 		answered: make(Signal, 1), released: make(chan struct{}),
+		// A peer that has left cannot say what it served. That may be a version which this replica never read.
+		servedOther: left,
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

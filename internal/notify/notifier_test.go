@@ -21,6 +21,7 @@ import (
 type peer struct {
 	silent, gone atomic.Bool
 	behindIn     atomic.Value // a namespace
+	left         atomic.Pointer[time.Time]
 
 	requests, questions, drops atomic.Int64
 }
@@ -29,6 +30,15 @@ type peers map[string]*peer
 
 func (p peers) Serving(context.Context) []string {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(p)), func(name string) bool { return p[name].gone.Load() })
+}
+
+func (p peers) LastLeft() (last time.Time) {
+	for _, other := range p {
+		if left := other.left.Load(); left != nil && left.After(last) {
+			last = *left
+		}
+	}
+	return last
 }
 
 func (peers) Marks(string) kubewatch.Marks { return nil }
@@ -189,6 +199,22 @@ func TestASubscriberIsToldWhenAPeerLeavesBeforeItHasCaughtUp(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The content went from A to B and back while this replica's watch was broken, and only the peer served B.
+func TestASubscriberIsToldOnceOfWhatAPeerMayHaveServedBeforeItLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		other := &peer{}
+		l, source := subscribed(t, gatetest.New(t, gatetest.Options{Peers: peers{"other": other}}), "shop", "page")
+		expectTold(t, l.during(time.Minute))
+		other.gone.Store(true)
+		other.left.Store(new(time.Now()))
+		expectTold(t, l.during(time.Minute))
+		source.Set("first")
+		expectTold(t, l.during(time.Minute), 0)
+		source.Set("first")
+		expectTold(t, l.during(time.Minute))
+	})
 }
 
 func TestAPeersQuestionIsAnsweredFromTheRegistryAndWhatWasServed(t *testing.T) {

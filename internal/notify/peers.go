@@ -19,6 +19,8 @@ var ErrPeerGone = errors.New("the replica no longer serves")
 type Peers interface {
 	// Serving names those that clients may reach now.
 	Serving(ctx context.Context) []string
+	// LastLeft returns when this replica last saw one of them stop serving, or zero.
+	LastLeft() time.Time
 	// Ask returns one peer's answers, in the order of the questions, or ErrPeerGone, or why it gave none.
 	Ask(ctx context.Context, peer string, questions []Question) ([]Answer, error)
 	// Marks returns how far this replica's watches of a namespace have come.

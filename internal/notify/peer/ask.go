@@ -34,6 +34,7 @@ type Watches interface {
 // It implements notify.Peers. It has no state of its own, and starts no goroutine that outlives a call.
 type Sync struct {
 	Watches
+	*departures
 
 	replicas  func(context.Context) (map[string]replica, error)
 	transport http.RoundTripper
@@ -46,7 +47,7 @@ type Sync struct {
 // Sync returns a Sync among the peers. tokenFile holds this replica's token for Audience.
 func (p *Peers) Sync(watches Watches, tokenFile string, identify Identify, log *slog.Logger) *Sync {
 	return &Sync{
-		Watches: watches, replicas: p.replicas, transport: p.transport, token: transport.NewCachedFileTokenSource(tokenFile),
+		Watches: watches, departures: &p.left, replicas: p.replicas, transport: p.transport, token: transport.NewCachedFileTokenSource(tokenFile),
 		identify: identify, log: log, warnings: rate.Sometimes{Interval: time.Minute},
 	}
 }

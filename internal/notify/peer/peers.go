@@ -43,6 +43,7 @@ type Peers struct {
 	slices    *kubewatch.Set[*discoveryv1.EndpointSlice] // nil without a Service
 	scheme    string
 	transport *http.Transport
+	left      departures
 }
 
 type replica struct {
@@ -63,6 +64,10 @@ func New(ctx context.Context, cluster *kubewatch.Cluster, options Options) *Peer
 			return &discoveryv1.EndpointSlice{ObjectMeta: kubewatch.TrimMeta(&slice.ObjectMeta), Endpoints: slice.Endpoints, Ports: slice.Ports}
 		},
 	}, options.Service.Namespace))
+	p.slices.OnChange(ctx, "", nil, func() {
+		replicas, _ := p.replicas(ctx) // those that cannot be listed count as gone
+		p.left.note(replicas)
+	})
 
 	// No proxy from the environment: tokens go to our own replicas and nowhere else. Keep-alive probes
 	// end a forwarded stream whose replica vanished without a word.
