@@ -97,7 +97,8 @@ func TestSoak(t *testing.T) {
 		s.Declare(subject.name, subject.spec)
 	}
 	harness.Eventually(t, func() error {
-		if after := s.usage(); after != before {
+		// The first count may include goroutines of the start, so only more of them is a leak.
+		if after := s.usage(); after.goroutines > before.goroutines || after.watches != before.watches || after.follows != before.follows {
 			return fmt.Errorf("it began with %+v, and ends with %+v:\n%s", before, after, strings.Join(operatorGoroutines(), "\n\n"))
 		}
 		return nil
