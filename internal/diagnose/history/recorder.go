@@ -286,6 +286,9 @@ func (r *recorder) follow(ctx context.Context, p plan, in inputs) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		if r.tracker.withheld && !r.tracker.rules.NoValues {
+			return nil // The next round lists the objects again, so that their next change has its old value.
+		}
 		if due == nil && turn == nil && r.tracker.dirty {
 			due = time.After(max(r.manager.options.Batch, r.writes.Reserve().Delay(), time.Until(r.notBefore)))
 		}

@@ -28,6 +28,8 @@ type tracker struct {
 	secretChanges uint64
 	// unchecked are the versions of the objects that were taken in since the last record.
 	unchecked []metav1.Object
+	// withheld says that an object was taken in without its values, because the Secrets were not known.
+	withheld bool
 
 	helm helmState
 	// removed are the Jobs that were deleted last, by ID. Helm deletes a failed hook so soon that the failure of
@@ -79,7 +81,7 @@ func newTracker(h *history, b *baseline) *tracker {
 // setPlan makes the history follow a plan. Every watched kind must be listed afterwards.
 func (t *tracker) setPlan(ctx context.Context, p plan, rules diff.Rules) {
 	t.baseline = t.settledBaseline()
-	t.plan, t.rules, t.lists, t.dirty = p, rules, map[string]*list{}, true
+	t.plan, t.rules, t.lists, t.dirty, t.withheld = p, rules, map[string]*list{}, true, false
 	t.secretChanges, t.continued = t.secrets.Changes(), !t.history.Through.IsZero()
 	t.learnSecrets(ctx)
 	t.history.Owners = slices.DeleteFunc(slices.Clone(p.owners), func(uid types.UID) bool { return slices.Contains(p.platformOwners, uid) })
@@ -246,7 +248,7 @@ func (t *tracker) putFields(ctx context.Context, kind kube.Kind, object *unstruc
 		}
 		t.add(e)
 	}
-	objects[id] = after
+	objects[id], t.withheld = after, t.withheld || t.rules.NoValues
 	if t.size += after.Size(); t.size > t.room.oldValues {
 		t.size = t.baseline.dropFields(t.room.oldValues * 9 / 10)
 	}

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -204,6 +205,32 @@ func TestAWatchThatFailsShowsOnEveryReplica(t *testing.T) {
 	resume()
 	follower.await(resource, `k "1" -> "2"`)
 	follower.await(resource, "not watched")
+}
+
+func TestOldValuesAreKeptOnceTheSecretsCanBeRead(t *testing.T) {
+	s := newShop(t, configMap("app", "http://cart"))
+	resource := s.declare("changes", plain)
+	leader := s.replica(resource)
+	resume := leader.Proxy.Reject(func(request localcluster.Request) bool { return strings.HasSuffix(request.Path, "/secrets") }, http.StatusServiceUnavailable)
+	leader.lead()
+	sourcetest.Eventually(t, func() error {
+		if s.stored() == nil {
+			return errors.New("nothing is stored")
+		}
+		return nil
+	})
+	kindtest.Lacks(t, s.storedText(), "http://cart")
+	resume()
+	sourcetest.Eventually(t, func() error {
+		if !strings.Contains(s.storedText(), "http://cart") {
+			return errors.New("the value is not stored")
+		}
+		return nil
+	})
+	s.set("app", "http://carts")
+	if text := leader.await(resource, `k "http://cart" -> "http://carts"`); strings.Count(text, "ConfigMap app") != 1 {
+		t.Errorf("one edit reads:\n%s", text)
+	}
 }
 
 func TestTerminationMessages(t *testing.T) {

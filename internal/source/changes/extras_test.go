@@ -12,6 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/source/grant/clusterscope"
+	"github.com/mcpres/mcpres/internal/source/internal/snapshots"
+	"github.com/mcpres/mcpres/internal/source/problems"
 	"github.com/mcpres/mcpres/internal/testing/kindtest"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 	"github.com/mcpres/mcpres/internal/testing/sourcetest"
@@ -58,6 +61,9 @@ func TestAProblemBeginsAndEndsOnce(t *testing.T) {
 
 	second := s.replica(resource)
 	second.record(resource)
+	// The recorder shares this source's watches, which must have their objects before they can become stale.
+	found := problems.Kind(snapshots.New(second.Watches, &clusterscope.Grants{}))
+	kindtest.Await(t, sourcetest.Serve(t, second.WithSecrets(found), s.Resource(`{source: {problems: {}}}`)), nil, "Deployment checkout has")
 	resume := second.Proxy.Reject(func(r localcluster.Request) bool { return strings.HasSuffix(r.Path, "/pods") }, http.StatusServiceUnavailable)
 	second.Proxy.ExpireWatches()
 	kindtest.Holds(t, second.await(resource, "Could not read: problems, pods"), "Problem began, still open")
