@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/kube/leader"
 	"github.com/mcpres/mcpres/internal/resource/registry"
 )
@@ -26,16 +27,17 @@ const statusWorkers = 8
 type statusReconciler struct {
 	client   client.Client
 	events   eventsclient.EventsGetter
+	cluster  *kubewatch.Cluster
 	registry *registry.Registry
 	lease    *leader.Lease
 }
 
-func setupStatus(mgr ctrl.Manager, registry *registry.Registry, lease *leader.Lease) error {
+func setupStatus(mgr ctrl.Manager, cluster *kubewatch.Cluster, registry *registry.Registry, lease *leader.Lease) error {
 	events, err := eventsclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	r := &statusReconciler{client: mgr.GetClient(), events: events, registry: registry, lease: lease}
+	r := &statusReconciler{client: mgr.GetClient(), events: events, cluster: cluster, registry: registry, lease: lease}
 	return ctrl.NewControllerManagedBy(mgr).Named("status").
 		For(&v1alpha1.McpResource{}).
 		WatchesRawSource(source.Func(r.watchVerdicts)).
@@ -70,6 +72,8 @@ func (r *statusReconciler) watchVerdicts(ctx context.Context, queue workqueue.Ty
 }
 
 func (r *statusReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
+	// The lists that are under way will change most verdicts.
+	r.cluster.Yield(ctx)
 	// Before the registry is whole, it may not know of a conflict.
 	if !r.lease.Held() || !r.registry.Ready() {
 		return ctrl.Result{}, nil

@@ -93,7 +93,9 @@ func (q *query) getAt(key Key, d depth) *Object {
 func (q *query) find(t topic) []*Object {
 	q.topics = append(q.topics, t)
 	t.depth = whole
-	return slices.SortedFunc(maps.Keys(q.snapshot.index[t]), byName)
+	all := slices.Clone(q.snapshot.index[t])
+	slices.SortFunc(all, byName)
+	return all
 }
 
 func byName(a, b *Object) int {

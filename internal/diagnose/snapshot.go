@@ -19,7 +19,7 @@ type Snapshot struct {
 	// kinds has each kind that is watched, with the reason why it cannot be read, or "".
 	kinds    map[string]string
 	objects  map[Key]*Object
-	index    map[topic]map[*Object]struct{}
+	index    map[topic][]*Object // in no order
 	events   map[topic][]*eventFacts
 	trackers map[topic][]*Tracker
 }
@@ -77,19 +77,29 @@ func NewTracker(changed func()) *Tracker { return &Tracker{changed: func(Key) { 
 func NewSnapshot(namespace string) *Snapshot {
 	return &Snapshot{
 		namespace: namespace, kinds: map[string]string{}, objects: map[Key]*Object{},
-		index: map[topic]map[*Object]struct{}{}, events: map[topic][]*eventFacts{}, trackers: map[topic][]*Tracker{},
+		index: map[topic][]*Object{}, events: map[topic][]*eventFacts{}, trackers: map[topic][]*Tracker{},
 	}
 }
 
 // Load replaces all objects of a kind. If they cannot be read, why says so.
 func (s *Snapshot) Load(kind string, objects []*Object, why string) {
 	earlier := map[Key]*Object{}
-	for o := range s.index[topic{by: ofKind, a: kind}] {
+	for _, o := range s.index[topic{by: ofKind, a: kind}] {
 		earlier[o.Key()] = o
-		s.remove(o)
 	}
 	for _, o := range objects {
-		s.add(o.following(earlier[o.Key()]))
+		before := earlier[o.Key()]
+		delete(earlier, o.Key())
+		if o = o.following(before); o == before {
+			continue
+		}
+		if before != nil {
+			s.remove(before)
+		}
+		s.add(o)
+	}
+	for _, gone := range earlier {
+		s.remove(gone)
 	}
 	s.loaded(kind, why)
 }
@@ -144,7 +154,7 @@ func (s *Snapshot) change(key Key, after *Object) {
 			continue
 		}
 		// What an object owns stands for itself while its owner is absent.
-		for child := range s.index[o.childTopic()] {
+		for _, child := range s.index[o.childTopic()] {
 			s.notify(topic{by: anything}, child.Key())
 		}
 	}
@@ -186,8 +196,8 @@ func (s *Snapshot) ownerOf(o *Object) *Object {
 		return owner
 	}
 	if o.mayHaveCustomOwner() {
-		for owner := range s.index[topic{by: withUID, a: string(o.controller.UID)}] {
-			return owner
+		if owners := s.index[topic{by: withUID, a: string(o.controller.UID)}]; len(owners) > 0 {
+			return owners[0]
 		}
 	}
 	return nil
@@ -214,10 +224,10 @@ func (s *Snapshot) add(o *Object) []topic {
 	s.objects[o.Key()] = o
 	topics := o.topics()
 	for _, t := range topics {
-		if s.index[t] == nil {
-			s.index[t] = map[*Object]struct{}{}
+		// An object may refer to another more than once.
+		if all := s.index[t]; len(all) == 0 || all[len(all)-1] != o {
+			s.index[t] = append(all, o)
 		}
-		s.index[t][o] = struct{}{}
 	}
 	return topics
 }
@@ -226,7 +236,10 @@ func (s *Snapshot) remove(o *Object) []topic {
 	delete(s.objects, o.Key())
 	topics := o.topics()
 	for _, t := range topics {
-		if delete(s.index[t], o); len(s.index[t]) == 0 {
+		if i := slices.Index(s.index[t], o); i >= 0 {
+			s.index[t] = slices.Delete(s.index[t], i, i+1)
+		}
+		if len(s.index[t]) == 0 {
 			delete(s.index, t)
 		}
 	}

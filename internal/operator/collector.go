@@ -40,6 +40,6 @@ func PaceCollector(ctx context.Context) {
 func gcPercent(live uint64) int {
 	live = max(live, 1)
 	headroom := min(max(live/2, leastHeadroom), mostHeadroom)
-	// Below a fifth, collecting would take too much of the CPU.
-	return int(min(max(100*headroom/live, 20), 300))
+	// Below an eighth, collecting would take too much of the CPU.
+	return int(min(max(100*headroom/live, 12), 300))
 }

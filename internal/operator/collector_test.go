@@ -11,7 +11,7 @@ import (
 )
 
 func TestASmallHeapGetsMoreHeadroomAndALargeOneLess(t *testing.T) {
-	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 56 << 20: 50, 100 << 20: 28, 1 << 40: 20} {
+	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 56 << 20: 50, 100 << 20: 28, 1 << 40: 12} {
 		if got := gcPercent(live); got != want {
 			t.Errorf("a live heap of %d bytes gets GOGC=%d, want %d", live, got, want)
 		}
@@ -34,8 +34,8 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 			}
 		}
 	}
-	large := make([]byte, 200<<20)
-	collectUntil(func(percent uint64) bool { return percent == 20 })
+	large := make([]byte, 300<<20)
+	collectUntil(func(percent uint64) bool { return percent == 12 })
 	runtime.KeepAlive(large)
 	collectUntil(func(percent uint64) bool { return percent >= 50 })
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -43,7 +44,14 @@ func (w *informerWatch) list(ctx context.Context, options metav1.ListOptions) (l
 		list, err = w.source.ListWithContext(ctx, options)
 		return err
 	})
-	return list, err
+	if err != nil {
+		return nil, err
+	}
+	// An informer trims the objects only once it has all pages.
+	return list, meta.EachListItem(list, func(object runtime.Object) error {
+		_, err := trim(object)
+		return err
+	})
 }
 
 func (w *informerWatch) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

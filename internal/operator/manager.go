@@ -55,7 +55,7 @@ func (o *operator) newManager(restConfig *rest.Config, lease *leader.Lease) (ctr
 	if err != nil {
 		return nil, err
 	}
-	return manager, controllers.Setup(manager, o.registry, o.history, lease, o.optIns)
+	return manager, controllers.Setup(manager, o.cluster, o.registry, o.history, lease, o.optIns)
 }
 
 // trim drops what would otherwise be most of the cache's memory, and shares the text that McpResources have in common.

@@ -93,6 +93,16 @@ func (f Field) ExpandFunc(value func(name, before string) string) string {
 	return out.String()
 }
 
+// Matches reports whether some values make the field equal to text.
+func (f Field) Matches(text string) (matches bool) {
+	if len(f.variables) == 1 { // The usual case needs no map.
+		_, matches = uri.Split(text, f.literals)
+	} else {
+		_, matches = f.Match(text, nil)
+	}
+	return matches
+}
+
 // Match is the reverse of Expand, for List: it returns known plus the values that make the field
 // equal to text. It does not change known.
 func (f Field) Match(text string, known Params) (Params, bool) {

@@ -35,15 +35,16 @@ func (k Kind) Open(ctx context.Context, spec Spec) (instance Instance, err error
 	return instance, err
 }
 
-// Watch is the source's Watch in the zero Scope. It also reports a change to the Secret values that are
-// removed, and a watch that has become stale or has recovered.
+// Watch is the source's Watch in the zero Scope. It also reports a change to the Secret values that are removed.
 func (i *Instance) Watch(ctx context.Context, changed func()) {
 	if i.Spec.Secrets != nil {
 		i.Spec.Secrets.OnChange(ctx, changed)
 	}
-	i.watches.OnChange(ctx, changed)
 	i.Source.Watch(ctx, Scope{}, changed)
 }
+
+// OnStale calls changed, until ctx ends, after Stale has changed. That changes the content, but not the list.
+func (i *Instance) OnStale(ctx context.Context, changed func()) { i.watches.OnChange(ctx, changed) }
 
 // Stale returns a Gap if watches that the source depends on are failing.
 func (i *Instance) Stale() []report.Gap {

@@ -189,24 +189,27 @@ func (b *Bench) costOf(ctx context.Context, e *exposedCluster, profile string) (
 }
 
 // awaitAll reads each namespace's problems or changes until they are current, and name its first workload if that crashes.
+// It reads several at once, since each first read waits for an access review, and their sum is not the operator's time.
 func (e *exposedCluster) awaitAll(ctx context.Context, operator *rig.Operator, scheme string, crashing bool) error {
-	reader, err := operator.Endpoint(load.Modern).Connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(connections)
 	for _, n := range e.namespaces {
-		if err := rig.Await(ctx, 50*time.Millisecond, func() error {
-			result, _, err := reader.Call("resources/read", load.Params{URI: scheme + "://" + n.name})
-			if err == nil && (strings.Contains(result.Text(), workloadName(0)) != crashing || behind.MatchString(result.Text())) {
-				err = fmt.Errorf("the %s of %s are not current:\n%.2000s", scheme, n.name, result.Text())
+		group.Go(func() error {
+			reader, err := operator.Endpoint(load.Modern).Connect(ctx)
+			if err != nil {
+				return err
 			}
-			return err
-		}); err != nil {
-			return err
-		}
+			defer reader.Close()
+			return rig.Await(ctx, 50*time.Millisecond, func() error {
+				result, _, err := reader.Call("resources/read", load.Params{URI: scheme + "://" + n.name})
+				if err == nil && (strings.Contains(result.Text(), workloadName(0)) != crashing || behind.MatchString(result.Text())) {
+					err = fmt.Errorf("the %s of %s are not current:\n%.2000s", scheme, n.name, result.Text())
+				}
+				return err
+			})
+		})
 	}
-	return nil
+	return group.Wait()
 }
 
 // behind matches an answer that is stale, or lacks a kind.

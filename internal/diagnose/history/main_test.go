@@ -12,15 +12,18 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/report"
@@ -80,7 +83,19 @@ func (s *scene) put(kind kube.Kind, object *unstructured.Unstructured, now time.
 			s.known.values = append(s.known.values, string(value))
 		}
 	}
-	s.tracker.put(s.t.Context(), kind, object, now)
+	s.tracker.put(s.t.Context(), kind, s.decoded(kind, object), now)
+}
+
+// decoded gives pods and Secrets the type that a stream does.
+func (s *scene) decoded(kind kube.Kind, object *unstructured.Unstructured) kubewatch.Object {
+	typed, ok := map[kube.Kind]kubewatch.Object{kube.Pod: &corev1.Pod{}, kube.Secret: &corev1.Secret{}}[kind]
+	if !ok {
+		return object
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
+		s.t.Fatal(err)
+	}
+	return typed
 }
 
 func (s *scene) record(now time.Time) record { return s.tracker.record(s.t.Context(), now) }
@@ -170,7 +185,7 @@ func (s *scene) write(manifests ...string) {
 func (s *scene) erase(manifest string) {
 	s.now = s.now.Add(time.Second)
 	kind, object := s.parse(manifest)
-	s.delete(s.t.Context(), kind, object, s.now)
+	s.delete(s.t.Context(), kind, s.decoded(kind, object), s.now)
 }
 
 // takeOver goes on as a new leader would, an hour later, and finds these objects.

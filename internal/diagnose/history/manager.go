@@ -167,7 +167,7 @@ func (m *Manager) state(namespace string) state {
 	}
 	s := state{
 		record: d.record, secrets: d.secrets, stored: d.stored, failed: d.failed,
-		stale: len(d.watches.Stale()) > 0, leaderless: m.leaderless.Load() && !m.recording.Load(),
+		stale: d.watches.IsStale(), leaderless: m.leaderless.Load() && !m.recording.Load(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.resources)) {
 		s.resources = append(s.resources, d.resources[name])

@@ -11,8 +11,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/mcpres/mcpres/internal/diagnose/history/diff"
 	"github.com/mcpres/mcpres/internal/kube"
@@ -21,20 +19,18 @@ import (
 )
 
 // putEnds records those of a pod's abnormal ends that have no entry yet. l is nil outside a list.
-func (t *tracker) putEnds(ctx context.Context, object *unstructured.Unstructured, l *list, now time.Time) {
-	var pod corev1.Pod
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &pod) // The API server has checked it.
+func (t *tracker) putEnds(ctx context.Context, pod *corev1.Pod, l *list, now time.Time) {
 	known := t.baseline.Ends[idOf(pod.UID)]
 	var ids []string
-	for _, end := range diff.Ends(&pod) {
+	for _, end := range diff.Ends(pod) {
 		isKnown := slices.Contains(known, end.ID) || slices.Contains(ids, end.ID)
 		ids = append(ids, end.ID)
 		// Without the baseline's Ends, only their time tells which were recorded before.
 		if isKnown || l != nil && l.first && (end.Time.IsZero() || latest(end.Time, pod.CreationTimestamp.Time).Before(latest(l.since, now.Add(-retention)))) {
 			continue
 		}
-		t.prepareFor(ctx, object)
-		t.addEnd(ctx, &pod, end, l, now)
+		t.prepareFor(ctx, pod)
+		t.addEnd(ctx, pod, end, l, now)
 	}
 	if ids == nil {
 		delete(t.baseline.Ends, idOf(pod.UID))

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
@@ -169,6 +168,7 @@ func send[T any](ctx context.Context, to chan<- T, value T) {
 
 // open loads the history if need be, and begins a new one if there is none of this very namespace.
 func (r *recorder) open(ctx context.Context, p plan) error {
+	r.manager.options.Cluster.Yield(ctx)
 	current, err := r.identify(ctx, p)
 	if err != nil {
 		return err
@@ -234,9 +234,10 @@ func (r *recorder) caughtUp(ctx context.Context) {
 		found := &rollouts{byOwner: map[types.UID][]revision{}}
 		for _, kind := range []kube.Kind{kube.ReplicaSet, kube.ControllerRevision} {
 			// The history claims nothing of the time before it began, so it can do without them.
-			_ = r.manager.options.Cluster.Each(ctx, kind.Resource, r.namespace, func(object *unstructured.Unstructured) {
+			_ = r.manager.options.Cluster.Each(ctx, kind.Resource, r.namespace, func(object kubewatch.Object) {
 				t.prepareFor(ctx, object)
-				found.add(object, t.rules)
+				object.SetManagedFields(nil) // They are most of it.
+				found.add(kubewatch.ToUnstructured(object), t.rules)
 			})
 		}
 		t.addRollouts(found)

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/diagnose/history/diff"
 	"github.com/mcpres/mcpres/internal/kube"
+	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact"
 	"github.com/mcpres/mcpres/internal/redact/secrets"
 )
@@ -114,12 +115,10 @@ func (e entry) redacted(rules diff.Rules) entry {
 
 // removeCutValues removes the parts of a Secret's values that were recorded before the Secret had them, and
 // that an excerpt cut in two. A Redactor finds only whole values.
-func (t *tracker) removeCutValues(secret *unstructured.Unstructured) {
-	data, _, _ := unstructured.NestedStringMap(secret.Object, "data")
+func (t *tracker) removeCutValues(secret *corev1.Secret) {
 	var values []string
-	for _, encoded := range data {
-		value, _ := base64.StdEncoding.DecodeString(encoded) // The API server has checked it.
-		values = append(values, string(value), encoded)
+	for _, value := range secret.Data {
+		values = append(values, string(value), base64.StdEncoding.EncodeToString(value))
 	}
 	for i := range t.history.Entries {
 		e := &t.history.Entries[i]
@@ -154,7 +153,7 @@ func (e *entry) excerpts() (texts []*string) {
 
 // removeEnvValues removes a workload's sensitive literal env values from the termination messages that were
 // recorded for it. Earlier releases stored those.
-func (t *tracker) removeEnvValues(ctx context.Context, kind kube.Kind, workload *unstructured.Unstructured) {
+func (t *tracker) removeEnvValues(ctx context.Context, kind kube.Kind, workload kubewatch.Object) {
 	path := []string{"spec", "template", "spec"}
 	switch kind {
 	case kube.Pod:
@@ -168,7 +167,7 @@ func (t *tracker) removeEnvValues(ctx context.Context, kind kube.Kind, workload 
 			continue
 		}
 		var spec corev1.PodSpec
-		fields, _, _ := unstructured.NestedMap(workload.Object, path...)
+		fields, _, _ := unstructured.NestedMap(kubewatch.ToUnstructured(workload).Object, path...)
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec) // The API server has checked it.
 		// About, because earlier values were dealt with when the message was recorded.
 		output := secrets.Output{Uses: []secrets.Uses{secrets.UsesOf(&spec)}, About: true}

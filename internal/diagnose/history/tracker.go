@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -42,6 +43,8 @@ type tracker struct {
 
 	// lists are those that are under way, by resource.
 	lists map[string]*list
+	// listed are the resources of which every object has been taken in under this plan.
+	listed map[string]bool
 	// size is that of the baseline's fields.
 	size int
 	room sizes
@@ -82,6 +85,7 @@ func newTracker(h *history, b *baseline) *tracker {
 func (t *tracker) setPlan(ctx context.Context, p plan, rules diff.Rules) {
 	t.baseline = t.settledBaseline()
 	t.plan, t.rules, t.lists, t.dirty, t.withheld = p, rules, map[string]*list{}, true, false
+	t.listed = map[string]bool{}
 	t.secretChanges, t.continued = t.secrets.Changes(), !t.history.Through.IsZero()
 	t.learnSecrets(ctx)
 	t.history.Owners = slices.DeleteFunc(slices.Clone(p.owners), func(uid types.UID) bool { return slices.Contains(p.platformOwners, uid) })
@@ -137,6 +141,7 @@ func (t *tracker) endList(kind kube.Kind, now time.Time) {
 		}
 	}
 	delete(t.lists, resource)
+	t.listed[resource] = true
 	if l.first && !t.history.Through.IsZero() && covers(t.plan.kinds, resource) {
 		t.history.Started[resource], t.dirty = now, true
 	}
@@ -191,26 +196,36 @@ func idOf(uid types.UID) string {
 	return string(uid[max(len(uid)-12, 0):])
 }
 
-// put takes in an object from a list or a watch.
-func (t *tracker) put(ctx context.Context, kind kube.Kind, object *unstructured.Unstructured, now time.Time) {
+// put takes in an object from a list or a watch. It converts as few as it can: most are pods that a
+// controller owns, and after an outage all are listed again.
+func (t *tracker) put(ctx context.Context, kind kube.Kind, object kubewatch.Object, now time.Time) {
+	resource, id := resourceOf(kind), idOf(object.GetUID())
 	if kind.Is(ofPlatform) && !kind.Is(kube.Global) && !isClusterDNS(object) {
-		t.remove(resourceOf(kind), idOf(object.GetUID()), "", now)
+		t.remove(resource, id, "", now)
 		return
 	}
-	l := t.lists[resourceOf(kind)]
+	l := t.lists[resource]
 	if l != nil {
-		l.ids[idOf(object.GetUID())] = true
+		l.ids[id] = true
 	}
 	if l != nil && kind.Is(kube.Workload) {
 		t.removeEnvValues(ctx, kind, object)
 	}
 	switch kind {
 	case kube.Secret:
-		t.removeCutValues(object)
+		t.removeCutValues(object.(*corev1.Secret))
 	case kube.Pod:
-		t.putEnds(ctx, object, l, now)
+		t.putEnds(ctx, object.(*corev1.Pod), l, now)
 	}
-	t.putFields(ctx, kind, object, l, now)
+	objects := t.baseline.Objects[resource]
+	switch before := objects[id]; {
+	case objects == nil, before == nil && (isDerived(kind, object) || !t.hasRoom()):
+		// It is not tracked.
+	case before != nil && t.listed[resource] && !before.Bare && before.Version != "" && before.Version == object.GetResourceVersion():
+		// It has not changed, and neither has the plan.
+	default:
+		t.putFields(ctx, kind, kubewatch.ToUnstructured(object), l, now)
+	}
 }
 
 // putFields compares an object with the baseline. l is nil outside a list.
@@ -218,9 +233,6 @@ func (t *tracker) putFields(ctx context.Context, kind kube.Kind, object *unstruc
 	resource, id := resourceOf(kind), idOf(object.GetUID())
 	objects := t.baseline.Objects[resource]
 	before := objects[id]
-	if objects == nil || before == nil && (isDerived(kind, object) || !t.hasRoom()) {
-		return
-	}
 	parsed := diff.Parse(unmarked(kind), object)
 	switch {
 	case kind == kube.Secret:
@@ -287,9 +299,9 @@ func isDerived(kind kube.Kind, object metav1.Object) bool {
 }
 
 // delete takes in the last version of an object that a watch reports as deleted.
-func (t *tracker) delete(ctx context.Context, kind kube.Kind, object *unstructured.Unstructured, now time.Time) {
+func (t *tracker) delete(ctx context.Context, kind kube.Kind, object kubewatch.Object, now time.Time) {
 	if kind == kube.Pod {
-		t.putEnds(ctx, object, nil, now)
+		t.putEnds(ctx, object.(*corev1.Pod), nil, now)
 		delete(t.baseline.Ends, idOf(object.GetUID()))
 	}
 	t.remove(resourceOf(kind), idOf(object.GetUID()), object.GetResourceVersion(), now)

@@ -37,23 +37,23 @@ type api struct {
 	collection
 
 	cluster *Cluster
-	// builtin is the resource's kind if client-go has a Go type for it. Those are read as protobuf.
-	builtin string
+	// builtin says that client-go has a Go type for the resource. Those are read as protobuf.
+	builtin bool
 }
 
-var builtinKinds = sync.OnceValue(func() map[schema.GroupVersionResource]string {
-	kinds := map[schema.GroupVersionResource]string{}
+var builtinResources = sync.OnceValue(func() map[schema.GroupVersionResource]bool {
+	resources := map[schema.GroupVersionResource]bool{}
 	for kind, goType := range scheme.Scheme.AllKnownTypes() {
 		if reflect.PointerTo(goType).Implements(reflect.TypeFor[Object]()) {
 			resource, _ := meta.UnsafeGuessKindToResource(kind)
-			kinds[resource] = kind.Kind
+			resources[resource] = true
 		}
 	}
-	return kinds
+	return resources
 })
 
 func (c *Cluster) newAPI(of collection) api {
-	return api{collection: of, cluster: c, builtin: builtinKinds()[of.resource]}
+	return api{collection: of, cluster: c, builtin: builtinResources()[of.resource]}
 }
 
 func (a api) list(ctx context.Context, namespace string, whole bool, options metav1.ListOptions) (runtime.Object, error) {
@@ -61,7 +61,7 @@ func (a api) list(ctx context.Context, namespace string, whole bool, options met
 	switch {
 	case !whole:
 		return a.cluster.Metadata.Resource(a.resource).Namespace(namespace).List(ctx, options)
-	case a.builtin == "":
+	case !a.builtin:
 		return a.cluster.Dynamic.Resource(a.resource).Namespace(namespace).List(ctx, options)
 	}
 	return a.typed(namespace, options).Do(ctx).Get()
@@ -72,7 +72,7 @@ func (a api) watch(ctx context.Context, namespace string, whole bool, options me
 	switch {
 	case !whole:
 		return a.cluster.Metadata.Resource(a.resource).Namespace(namespace).Watch(ctx, options)
-	case a.builtin == "":
+	case !a.builtin:
 		return a.cluster.Dynamic.Resource(a.resource).Namespace(namespace).Watch(ctx, options)
 	}
 	return a.typed(namespace, options).Watch(ctx)
@@ -117,15 +117,17 @@ func (a api) each(ctx context.Context, limit async.Throttle, namespace string, w
 	}
 }
 
-// toUnstructured converts a whole object.
-func (a api) toUnstructured(object Object) (*unstructured.Unstructured, error) {
+// ToUnstructured converts a whole object, as a Stream gives it. That takes several times its memory.
+func ToUnstructured(object Object) *unstructured.Unstructured {
 	if done, ok := object.(*unstructured.Unstructured); ok {
-		return done, nil
+		return done
 	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	// Neither fails for a type that client-go has decoded.
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	kinds, _, _ := scheme.Scheme.ObjectKinds(object)
 	converted := &unstructured.Unstructured{Object: fields}
-	converted.SetGroupVersionKind(a.resource.GroupVersion().WithKind(a.builtin))
-	return converted, err
+	converted.SetGroupVersionKind(kinds[0])
+	return converted
 }
 
 // explain is Cluster.Explain for a list or a watch, where NotFound is about the resource itself.

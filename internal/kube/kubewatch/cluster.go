@@ -10,6 +10,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -45,6 +46,9 @@ type Cluster struct {
 	// Opening a watch, listing for views and listing for streams each have a throttle, so that none of
 	// them waits behind thousands of requests of another.
 	opening, listing, streaming async.Throttle
+	shared                      sharedLists
+	// ownLists counts the streams that are listing for themselves.
+	ownLists atomic.Int32
 	// refusals paces the retries of watches that were refused, however many there are.
 	refusals *rate.Limiter
 

@@ -58,6 +58,8 @@ type feed struct {
 	// polled says that the resource cannot be watched, so that each round is one list.
 	polled  bool
 	lastErr string
+	// unanswered is when a watch that had worked last failed for want of an answer.
+	unanswered time.Time
 }
 
 // round is one watch request.
@@ -87,6 +89,7 @@ func startFeed(ctx context.Context, g *group, scope string) *feed {
 
 func (f *feed) run(ctx context.Context) {
 	defer close(f.done)
+	f.gather(ctx)
 	for backoff := retry; ctx.Err() == nil; {
 		r := &round{objects: unknownSize, whole: slices.ContainsFunc(f.in(f.scope), func(s *subscriber) bool { return s.whole })}
 		err := recovery.Call(ctx, func() error { return f.runRound(ctx, r) })
@@ -107,11 +110,16 @@ func (f *feed) run(ctx context.Context) {
 
 // report tells the subscribers why the watch could not be opened.
 func (f *feed) report(ctx context.Context, cause error) {
-	if f.isShared() && failure.Explain(f.explain(cause, "")).Reason == v1alpha1.ReasonForbidden {
+	explained := f.explain(cause, f.scope)
+	switch forbidden := failure.Explain(explained).Reason == v1alpha1.ReasonForbidden; {
+	case forbidden && time.Since(f.unanswered) < 2*f.cluster.StaleAfter:
+		return // An API server that has just started refuses everybody, until it has read the RBAC rules.
+	case forbidden && f.isShared():
 		f.setAccess(accessDenied) // Some namespaces may still allow it.
 		return
+	case isUnavailable(explained) && f.highest > 0:
+		f.unanswered = time.Now()
 	}
-	explained := f.explain(cause, f.scope)
 	if explained.Error() != f.lastErr {
 		f.lastErr = explained.Error()
 		klog.FromContext(ctx).Error(cause, "a watch failed; trying again", "resource", f.groupResource().String(), "namespace", f.scope)
@@ -323,7 +331,7 @@ func (f *feed) receive(ctx context.Context, r *round, event watch.Event) error {
 func (f *feed) apply(ctx context.Context, s *subscriber, c change) {
 	if s.stream != nil {
 		s.stream.push(c)
-	} else if recovery.Call(ctx, func() error { return s.view.apply(c) }) != nil {
+	} else if !recovery.Run(ctx, func() { s.view.apply(c) }) {
 		f.relist(s)
 	}
 }

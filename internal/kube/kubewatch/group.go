@@ -39,12 +39,12 @@ type subscriber struct {
 
 // keep returns what the subscriber keeps of a listed object. What a view holds already serves again, or
 // a new list would double its memory.
-func (s *subscriber) keep(object Object) (Object, error) {
+func (s *subscriber) keep(object Object) Object {
 	if s.stream != nil {
-		return object, nil
+		return object
 	}
 	if held := s.view.get(object.GetName()); held != nil && number(held.GetResourceVersion()) != 0 && held.GetResourceVersion() == object.GetResourceVersion() {
-		return held, nil
+		return held
 	}
 	return s.view.trim(object)
 }
@@ -78,6 +78,8 @@ type group struct {
 
 	stop    context.CancelFunc
 	changed async.Signal
+	// joins counts the subscribers that have come.
+	joins atomic.Int64
 	// deniedUnder is a digest of the RBAC rules under which access was last denied. Only CheckPermissions uses it.
 	deniedUnder [sha256.Size]byte
 
@@ -104,7 +106,10 @@ func (c *Cluster) groupOf(ctx context.Context, of collection) *group {
 
 func (c *Cluster) subscribe(to collection, s *subscriber) {
 	g := c.groups[to]
-	s.StaleAfter = c.StaleAfter
+	if s.view != nil { // A stream's reader is told of failures instead.
+		s.StaleAfter = c.StaleAfter
+	}
+	g.joins.Add(1)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.subscribers[s.namespace] = append(slices.Clip(g.subscribers[s.namespace]), s)
@@ -146,7 +151,15 @@ func (g *group) in(namespace string) []*subscriber {
 	if namespace != "" {
 		return g.subscribers[namespace]
 	}
-	return slices.Concat(slices.Collect(maps.Values(g.subscribers))...)
+	var count int
+	for _, subscribers := range g.subscribers {
+		count += len(subscribers)
+	}
+	all := make([]*subscriber, 0, count)
+	for _, subscribers := range g.subscribers {
+		all = append(all, subscribers...)
+	}
+	return all
 }
 
 // keyOf returns the namespace of the subscribers that get an object.

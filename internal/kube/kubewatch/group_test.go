@@ -276,3 +276,53 @@ func TestViewsHoldNoSecondCopyOfWhatIsEqual(t *testing.T) {
 		t.Errorf("the unchanged object is now %v", again)
 	}
 }
+
+// An API server that has just started answers 403 until it has read the RBAC rules.
+func TestARefusalRightAfterAnOutageIsPartOfIt(t *testing.T) {
+	all := namespaces(t, 3)
+	home := all[0]
+	home.Watches.StaleAfter = time.Minute
+	var sets []set
+	for _, ns := range all {
+		sets = append(sets, kubewatch.Open(t.Context(), home.Watches, kubewatch.ConfigMaps, ns.Name))
+	}
+	await(t, "listed", all[2].Name, state(t, sets[2], "app"))
+	await(t, "open watches", 1, home.Proxy.OpenWatches)
+
+	everything := func(localcluster.Request) bool { return true }
+	rejectSome := func(status int) (resume func()) {
+		resume, before := home.Proxy.Reject(everything, status), requests(home, "configmaps")
+		home.Proxy.ExpireWatches()
+		await(t, "requests were rejected", true, func() bool { return requests(home, "configmaps") >= before+2 })
+		return resume
+	}
+	rejectSome(http.StatusServiceUnavailable)()
+	resume := rejectSome(http.StatusForbidden)
+	if got := state(t, sets[2], "app")(); got != all[2].Name {
+		t.Errorf("while it starts: %s", got)
+	}
+	resume()
+	all[2].Apply(configMap("app", "after"))
+	await(t, "once it has started", "after", state(t, sets[2], "app"))
+	await(t, "watches", 1, home.Watches.Watches)
+}
+
+func TestEveryStreamOfACommonKindGetsItsListInTurn(t *testing.T) {
+	all := namespaces(t, 3)
+	for i := range 101 { // more than a page
+		all[0].Apply(configMap(fmt.Sprint("filler-", i), "filler"))
+	}
+	var streams []updates
+	for i := range 150 {
+		streams = append(streams, streamOf(t, all[0].Watches, kubewatch.ConfigMaps.Resource, all[i%3].Name, nil))
+	}
+	for _, u := range streams {
+		u.await("ended")
+	}
+	for _, ns := range all {
+		ns.Apply(configMap("app", "edited"))
+	}
+	for _, u := range streams {
+		u.await("put edited")
+	}
+}

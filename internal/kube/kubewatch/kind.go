@@ -110,15 +110,13 @@ func (k Kind[T]) newView(ctx context.Context, c *Cluster, namespace string) *vie
 	v.subscriber = &subscriber{namespace: namespace, whole: !k.isMetadata(), view: v}
 	// There are dozens of views for each namespace, so their functions do not hold on to the whole Kind.
 	trim, keys, vet, isMetadata, isUnstructured := k.Trim, k.Keys, k.Vet, k.isMetadata(), k.isUnstructured()
-	v.trim = func(object Object) (_ Object, err error) {
+	v.trim = func(object Object) Object {
 		if isMetadata {
 			object = meta.AsPartialObjectMetadata(object)
 		} else if isUnstructured {
-			if object, err = v.toUnstructured(object); err != nil {
-				return nil, err
-			}
+			object = ToUnstructured(object)
 		}
-		return trim(object.(T)), nil
+		return trim(object.(T))
 	}
 	v.keys = noKeys
 	if keys != nil {

@@ -13,9 +13,12 @@ import (
 const (
 	// unknownSize is more objects than a list of the cluster is ever chosen for.
 	unknownSize = 1 << 40
-	// gatherTime is the least pause between the listings of a feed that serves all namespaces. Those
-	// that join meanwhile share the next list.
+	// gatherTime is the least pause before each listing of a feed that serves all namespaces, and it is repeated
+	// up to maxGathers times while subscribers keep joining. Those share the next list.
 	gatherTime = 100 * time.Millisecond
+	maxGathers = 20
+	// maxOwnLists is about how many streams of such feeds list for themselves, or wait to, at one time.
+	maxOwnLists = 64
 )
 
 // change is one version of an object, as a watch reports it.
@@ -54,6 +57,7 @@ func (l *listing) note(s *subscriber, c change) {
 // objects, and the round's watch has only metadata.
 func (f *feed) startListing(ctx context.Context, r *round) bool {
 	l, waiting := &listing{results: make(chan listResult), missed: map[*subscriber][]change{}}, map[string][]*subscriber{}
+	var listAlone []*subscriber
 	for _, s := range f.in(f.scope) {
 		switch {
 		case s.whole && !r.whole:
@@ -64,14 +68,12 @@ func (f *feed) startListing(ctx context.Context, r *round) bool {
 			// Waiting for that saves listing twice.
 		case s.stream != nil && r.objects > pageSize:
 			// Its reader may be slow, and more than a page must not wait for it. So it lists for itself.
-			s.stream.restart(s.interruptedAt(), false)
-			s.listed.Store(true)
-			s.Current()
+			listAlone = append(listAlone, s)
 		default:
 			waiting[s.namespace], l.missed[s] = append(waiting[s.namespace], s), nil
 		}
 	}
-	if len(waiting) == 0 {
+	if f.startOwnLists(listAlone); len(waiting) == 0 {
 		return true
 	}
 	r.listing = l
@@ -81,14 +83,41 @@ func (f *feed) startListing(ctx context.Context, r *round) bool {
 	}
 	go recovery.Run(ctx, func() {
 		defer close(l.results)
+		defer f.gather(ctx)
+		if f.isShared() {
+			defer f.cluster.shared.begin()()
+		}
 		for scope, subscribers := range waiting {
 			f.listFor(ctx, l, scope, subscribers)
 		}
-		if f.isShared() {
-			async.Sleep(ctx, gatherTime)
-		}
 	})
 	return true
+}
+
+// startOwnLists tells streams to list for themselves. A feed of all namespaces tells a few at a time, since
+// each takes a goroutine, and only one while views wait for a list, since callers are waiting for those.
+func (f *feed) startOwnLists(streams []*subscriber) {
+	room := max(maxOwnLists-int(f.cluster.ownLists.Load()), 1)
+	if f.cluster.shared.busy() {
+		room = 1
+	}
+	if f.isShared() && len(streams) > room {
+		streams = streams[:room]
+		time.AfterFunc(gatherTime, f.joined.Send)
+	}
+	for _, s := range streams {
+		s.stream.restart(s.interruptedAt(), false)
+		s.listed.Store(true)
+		s.Current()
+	}
+}
+
+// gather waits for more subscribers, if the feed serves all namespaces.
+func (f *feed) gather(ctx context.Context) {
+	for joins, i := int64(-1), 0; f.isShared() && i < maxGathers && joins != f.joins.Load(); i++ {
+		joins = f.joins.Load()
+		async.Sleep(ctx, gatherTime)
+	}
 }
 
 // listFor makes one list of a namespace, or of the cluster, and sends a result for each subscriber.
@@ -130,15 +159,18 @@ func (f *feed) fill(ctx context.Context, scope string, whole bool, byNamespace m
 		if object.GetResourceVersion() == "" {
 			object.SetResourceVersion(polledAt)
 		}
+		if f.isShared() {
+			f.cluster.shared.advance()
+		}
 		results := byNamespace[f.keyOf(object)]
 		if len(results) > 0 {
 			f.cluster.labels.share(object)
 		}
 		for _, result := range results {
 			if result.err == nil {
-				result.err = recovery.Call(ctx, func() (err error) {
-					result.objects[object.GetName()], err = result.subscriber.keep(object)
-					return err
+				result.err = recovery.Call(ctx, func() error {
+					result.objects[object.GetName()] = result.subscriber.keep(object)
+					return nil
 				})
 			}
 		}

@@ -70,8 +70,12 @@ func (c *Cluster) checks() map[string][]check {
 func (g *group) addChecks(checks map[string][]check) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.access == accessDenied {
+	switch g.access {
+	case accessDenied:
 		checks[""] = append(checks[""], g.checkAccess)
+	case accessGranted:
+		clear(g.deniedUnder[:]) // A later refusal under the same rules may be a passing one.
+	case accessUnknown:
 	}
 	for scope, f := range g.feeds {
 		if f.open.Load() != nil {

@@ -27,7 +27,7 @@ type Stale struct {
 // Freshness knows whether one watch is stale. It goes by the clock, so a request that hangs
 // counts like one that fails.
 type Freshness struct {
-	// StaleAfter must be set before the first call.
+	// StaleAfter must not change after the first call. With 0, it never becomes stale.
 	StaleAfter time.Duration
 
 	// stale is nil unless it is stale.
@@ -61,7 +61,9 @@ func (f *Freshness) Interrupted(at time.Time) {
 	defer f.mu.Unlock()
 	if f.due.IsZero() {
 		f.since, f.due = at, time.Now().Add(f.StaleAfter)
-		interrupted().AddAfter(f, f.StaleAfter)
+		if f.StaleAfter > 0 {
+			interrupted().AddAfter(f, f.StaleAfter)
+		}
 	}
 }
 
@@ -156,16 +158,32 @@ func (d *Dependencies) add(ctx context.Context, on *dependency, changes *async.S
 		d.mu.Lock()
 		d.all = slices.DeleteFunc(slices.Clone(d.all), func(other *dependency) bool { return other == on })
 		d.mu.Unlock()
-		if len(on.appendStale(nil)) > 0 {
+		if on.isStale() {
 			d.changed()
 		}
 	})
-	if len(on.appendStale(nil)) > 0 {
+	if on.isStale() {
 		go d.changed() // The caller may hold a lock that a listener takes.
 	}
 }
 
 func (d *Dependencies) changed() { async.Call(d.users.All()) }
+
+// IsStale reports whether any of the watches is stale now.
+func (d *Dependencies) IsStale() bool { return slices.ContainsFunc(d.current(), (*dependency).isStale) }
+
+func (on *dependency) isStale() bool {
+	if on.shared != nil {
+		return on.shared.IsStale()
+	}
+	return on.watch.stale.Load() != nil
+}
+
+func (d *Dependencies) current() []*dependency {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.all
+}
 
 // Stale returns the watches that are stale now, by Noun. It is cheap, and does not block.
 func (d *Dependencies) Stale() []Stale {
@@ -180,10 +198,7 @@ func (d *Dependencies) Stale() []Stale {
 }
 
 func (d *Dependencies) appendStale(stale []Stale) []Stale {
-	d.mu.Lock()
-	all := d.all
-	d.mu.Unlock()
-	for _, on := range all {
+	for _, on := range d.current() {
 		stale = on.appendStale(stale)
 	}
 	return stale

@@ -2,13 +2,11 @@ package kubewatch
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -44,8 +42,9 @@ const (
 // Update is one step of a stream.
 type Update struct {
 	Type UpdateType
-	// Object is set for Put and Deleted. It is shared, and must not be changed.
-	Object *unstructured.Unstructured
+	// Object is set for Put and Deleted. It has client-go's type for its kind, or else is unstructured. It is
+	// shared, and must not be changed.
+	Object Object
 	// Since is set for ListBegan and Failed. Nothing was missed until then. It is zero until a list has ended.
 	Since time.Time
 }
@@ -69,20 +68,13 @@ func (c *Cluster) Stream(ctx context.Context, resource schema.GroupVersionResour
 }
 
 // Each visits the whole objects of a resource in a namespace once. Its error is a *failure.Error.
-func (c *Cluster) Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(*unstructured.Unstructured)) error {
+func (c *Cluster) Each(ctx context.Context, resource schema.GroupVersionResource, namespace string, visit func(Object)) error {
 	a := c.newAPI(collectionOf(resource, namespace, "", "", true))
-	_, err := a.each(ctx, c.streaming, namespace, true, a.converting(visit))
+	_, err := a.each(ctx, c.streaming, namespace, true, func(object Object) error {
+		visit(object)
+		return nil
+	})
 	return a.explain(err, namespace)
-}
-
-func (a api) converting(visit func(*unstructured.Unstructured)) func(Object) error {
-	return func(object Object) error {
-		converted, err := a.toUnstructured(object)
-		if err == nil {
-			visit(converted)
-		}
-		return err
-	}
 }
 
 // stream is the queue between a feed and one caller of Stream. There is one for each kind and namespace, so
@@ -202,7 +194,7 @@ func (r *reader) read(ctx context.Context, s *stream) {
 		next, ok := s.pop()
 		switch {
 		case ok && next.object != nil:
-			r.needsList = !r.pass(next) || r.needsList
+			r.pass(next.change)
 		case ok:
 			r.interrupt(next.at, next.failed)
 			r.needsList, r.retryAt = !next.failed, time.Time{}
@@ -221,21 +213,15 @@ func (r *reader) read(ctx context.Context, s *stream) {
 	}
 }
 
-// pass hands on a change that the last list did not show. It reports false if a new list is needed.
-func (r *reader) pass(next queued) bool {
-	if !r.complete || inList(next.object, r.version) {
-		return true
-	}
-	object, err := r.toUnstructured(next.object)
+// pass hands on a change that the last list did not show.
+func (r *reader) pass(c change) {
 	switch {
-	case err != nil:
-		r.interrupt(next.at, true)
-	case next.deleted:
-		r.handle(Update{Type: Deleted, Object: object})
+	case !r.complete || inList(c.object, r.version):
+	case c.deleted:
+		r.handle(Update{Type: Deleted, Object: c.object})
 	default:
-		r.handle(Update{Type: Put, Object: object})
+		r.handle(Update{Type: Put, Object: c.object})
 	}
-	return err == nil
 }
 
 func (r *reader) interrupt(at time.Time, failed bool) {
@@ -250,15 +236,19 @@ func (r *reader) interrupt(at time.Time, failed bool) {
 // listAll hands on the feed's list, or for nil makes its own.
 func (r *reader) listAll(ctx context.Context, given *listResult) bool {
 	r.handle(Update{Type: ListBegan, Since: r.since})
-	put := r.converting(func(object *unstructured.Unstructured) { r.handle(Update{Type: Put, Object: object}) })
 	var version string
 	var err error
 	if given == nil {
-		version, err = r.each(ctx, r.cluster.streaming, r.namespace, true, put)
+		r.cluster.ownLists.Add(1)
+		defer r.cluster.ownLists.Add(-1)
+		version, err = r.each(ctx, r.cluster.streaming, r.namespace, true, func(object Object) error {
+			r.handle(Update{Type: Put, Object: object})
+			return nil
+		})
 	} else {
 		version = given.version
 		for _, name := range slices.Sorted(maps.Keys(given.objects)) {
-			err = errors.Join(err, put(given.objects[name]))
+			r.handle(Update{Type: Put, Object: given.objects[name]})
 		}
 	}
 	switch {

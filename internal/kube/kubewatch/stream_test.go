@@ -28,7 +28,7 @@ func streamOf(t *testing.T, cluster *kubewatch.Cluster, resource schema.GroupVer
 	cluster.Stream(t.Context(), resource, namespace, func(update kubewatch.Update) {
 		line := []string{"began", "put", "deleted", "ended", "failed"}[update.Type]
 		switch {
-		case update.Object != nil && strings.ToLower(update.Object.GetKind())+"s" == resource.Resource && len(update.Object.GetManagedFields()) > 0:
+		case update.Object != nil && strings.ToLower(kubewatch.ToUnstructured(update.Object).GetKind())+"s" == resource.Resource && len(update.Object.GetManagedFields()) > 0:
 			line += " " + update.Object.GetLabels()["v"]
 		case update.Type == kubewatch.ListBegan && !update.Since.IsZero():
 			line += " again"

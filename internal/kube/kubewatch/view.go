@@ -14,7 +14,7 @@ type view struct {
 	*api
 
 	subscriber *subscriber
-	trim       func(Object) (Object, error)
+	trim       func(Object) Object
 	keys       func(Object) []string
 	users      int // guarded by Cluster.mu
 
@@ -111,15 +111,13 @@ func (v *view) replace(objects map[string]Object, version uint64) {
 }
 
 // apply takes in a change, unless the last list already showed it.
-func (v *view) apply(c change) (err error) {
+func (v *view) apply(c change) {
 	if inList(c.object, v.listVersion) {
-		return nil
+		return
 	}
 	var after Object
 	if !c.deleted {
-		if after, err = v.trim(c.object); err != nil {
-			return err
-		}
+		after = v.trim(c.object)
 	}
 	name, version := c.object.GetName(), number(c.object.GetResourceVersion())
 	before := v.store(name, after)
@@ -127,7 +125,6 @@ func (v *view) apply(c change) (err error) {
 	v.lastChange.Store(version)
 	v.notify(name, before, after)
 	v.advance(version)
-	return nil
 }
 
 func (v *view) advance(version uint64) { v.position.Store(max(version, v.listVersion)) }

@@ -106,7 +106,7 @@ func (n *Namespace) ready(ctx context.Context) (stale bool, err error) {
 	if !w.listed.Load() {
 		n.relist(ctx, w, false)
 	}
-	return len(w.dependencies.Stale()) > 0, nil
+	return w.dependencies.IsStale(), nil
 }
 
 // update changes the ledger, keeps it within its room, and tells the listeners if that matters.

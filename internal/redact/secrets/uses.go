@@ -1,7 +1,9 @@
 package secrets
 
 import (
+	"hash/maphash"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -55,17 +57,29 @@ func UsesOf(spec *corev1.PodSpec) Uses {
 	return u.withGiven(slices.Concat(u.Secrets, u.mounted))
 }
 
+// plainVariables are the keyed hashes of recent variables that hold no credential. The pods of a workload
+// have the same ones, and several watches ask about each version of each pod.
+var (
+	plainVariables [4096]atomic.Uint64
+	variableSeed   = maphash.MakeSeed()
+)
+
 // credentialsIn returns a literal value that has a sensitive name, and the credentials inside any, such as
 // the password in a URL. A value that merely looks generated, such as a commit, is none.
 func credentialsIn(variable corev1.EnvVar) []string {
-	if variable.Value == "" {
+	hash := maphash.Comparable(variableSeed, [2]string{variable.Name, variable.Value})
+	known := &plainVariables[hash%uint64(len(plainVariables))]
+	if variable.Value == "" || known.Load() == hash {
 		return nil
 	}
 	credentials := redact.Credentials(variable.Name, variable.Value)
 	if redact.IsSensitiveName(variable.Name) {
 		return append(credentials, variable.Value)
 	}
-	return slices.DeleteFunc(credentials, func(credential string) bool { return credential == variable.Value })
+	if credentials = slices.DeleteFunc(credentials, func(credential string) bool { return credential == variable.Value }); len(credentials) == 0 {
+		known.Store(hash)
+	}
+	return credentials
 }
 
 func (u *Uses) addVolume(volume *corev1.VolumeSource) {

@@ -38,13 +38,12 @@ type Entry struct {
 	ownHost    bool           // the URI's host is the entry's own namespace
 	refusal    *failure.Error // why it is not accepted, conflicts aside
 
-	ctx      context.Context //nolint:containedctx // The source's lifetime, not a call's.
-	cancel   context.CancelFunc
-	origin   *content.Origin // nil if refused
-	bounds   []bound
-	digest   uint64       // of what a list shows of the entry itself
-	relists  atomic.Int64 // counts the requests for a new listing that are not served yet
-	wasStale atomic.Bool  // when its source last reported a change
+	ctx     context.Context //nolint:containedctx // The source's lifetime, not a call's.
+	cancel  context.CancelFunc
+	origin  *content.Origin // nil if refused
+	bounds  []bound
+	digest  uint64       // of what a list shows of the entry itself
+	relists atomic.Int64 // counts the requests for a new listing that are not served yet
 
 	// Guarded by Registry.mu.
 	claim     *claim    // nil without a Template

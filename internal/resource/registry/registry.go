@@ -106,6 +106,7 @@ func (r *Registry) Apply(resource *v1alpha1.McpResource) {
 	r.replace(old, entry, stamp)
 	if entry.origin != nil {
 		watch(entry.ctx, entry.origin.Watch, func() { r.sourceChanged(entry) })
+		entry.origin.OnStale(entry.ctx, func() { r.staleChanged(entry) })
 		r.relist(entry)
 	}
 }
@@ -213,9 +214,12 @@ func (r *Registry) sourceChanged(entry *Entry) {
 	entry.origin.Changed()
 	r.contentChanged(entry)
 	r.relist(entry)
-	if stale := len(entry.origin.Stale()) > 0; entry.wasStale.Swap(stale) || stale {
-		r.verdictChanged(entry.Key)
-	}
+}
+
+func (r *Registry) staleChanged(entry *Entry) {
+	entry.origin.Changed()
+	r.contentChanged(entry)
+	r.verdictChanged(entry.Key)
 }
 
 // OnChange names the function to call when the URIs that a template matches may have new content or a new

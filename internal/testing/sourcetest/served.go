@@ -48,5 +48,6 @@ func (s *Served) Watch(ctx context.Context, scope source.Scope, changed func()) 
 		s.Source.Watch(ctx, scope, changed)
 	} else {
 		s.Instance.Watch(ctx, changed)
+		s.OnStale(ctx, changed)
 	}
 }

@@ -112,9 +112,5 @@ func (c *Choice[T]) OnChange(ctx context.Context, changed func()) {
 }
 
 func (c *Choice[T]) allows(object T) bool {
-	if !c.selector.Matches(labels.Set(object.GetLabels())) {
-		return false
-	}
-	_, fits := c.name.Match(object.GetName(), nil)
-	return fits || !c.named
+	return c.selector.Matches(labels.Set(object.GetLabels())) && (!c.named || c.name.Matches(object.GetName()))
 }
