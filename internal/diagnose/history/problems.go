@@ -95,12 +95,14 @@ func (r *recorder) watchProblems(ctx context.Context, p plan, rules diff.Rules, 
 	for paused := true; ctx.Err() == nil; async.Sleep(ctx, batchesPerCheck*options.Batch) {
 		c := check{patience: batchesToEnd * options.Batch}
 		err := recovery.Call(ctx, func() (err error) {
-			c.found, err = find(ctx)
+			if !watches.IsStale() {
+				c.found, err = find(ctx)
+			}
 			return err
 		})
 		now := time.Now().UTC()
 		switch stale := watches.Stale(); {
-		case err != nil || len(stale) > 0:
+		case err != nil || c.found == nil || len(stale) > 0:
 			if !paused {
 				since = now
 			}

@@ -115,6 +115,18 @@ func (n *Namespace) OutputRedactor(ctx context.Context, base *redact.Redactor, o
 	return r, nil
 }
 
+// CheckOutput returns the error that OutputRedactor would for pods that use the named Secrets. It asks the
+// API server nothing.
+func (n *Namespace) CheckOutput(ctx context.Context, secrets []string) error {
+	switch _, err := n.ready(ctx); {
+	case !isForbidden(err):
+		return err
+	case len(secrets) > 0 && n.store.unreadable != UsePatterns:
+		return n.refusal(distinct(secrets), err)
+	}
+	return nil
+}
+
 // doubt returns why the output may hold a value that is unknown, or "". The caller holds n.mu.
 func (n *Namespace) doubt(output Output, uses Uses, stale bool) string {
 	if output.Gone {

@@ -28,6 +28,8 @@ const (
 	// a long list whose objects change all the time takes a small part of a core.
 	restFactor = 10
 	maxRest    = 500 * time.Millisecond
+	// staleRest is its rest while it is stale. After an outage its watches come back one by one, in all namespaces.
+	staleRest = 3 * time.Second
 )
 
 // listing is the latest result of an entry's Source.List. Its slices are replaced, never changed.
@@ -67,10 +69,13 @@ func (r *Registry) queueRelist(e *Entry, done func()) {
 				r.queueRelist(e, func() {})
 			}
 		}
-		if e.hasInstances() && !e.origin.Kind.PollList {
-			time.AfterFunc(min(restFactor*time.Since(began), maxRest), finish)
-		} else {
+		switch {
+		case !e.hasInstances() || e.origin.Kind.PollList:
 			finish()
+		case len(e.origin.Stale()) > 0:
+			time.AfterFunc(staleRest, finish)
+		default:
+			time.AfterFunc(min(restFactor*time.Since(began), maxRest), finish)
 		}
 	})
 }

@@ -26,18 +26,15 @@ type watchedPod struct {
 
 	containers []string
 	// secrets let List check the permission to read them. Redaction uses the whole pod.
-	secrets []corev1.LocalObjectReference
+	secrets []string
 	packed  []byte
 }
 
 func packPod(pod *corev1.Pod) *watchedPod {
-	p := &watchedPod{containers: containerNames(pod)}
+	p := &watchedPod{containers: containerNames(pod), secrets: secrets.UsesOf(&pod.Spec).Secrets}
 	p.ObjectMeta = kubewatch.TrimMeta(&pod.ObjectMeta)
 	if name, ok := pod.Annotations[defaultContainerAnnotation]; ok {
 		p.Annotations = map[string]string{defaultContainerAnnotation: name}
-	}
-	for _, name := range secrets.UsesOf(&pod.Spec).Secrets {
-		p.secrets = append(p.secrets, corev1.LocalObjectReference{Name: name})
 	}
 	p.packed, _ = trimPod(pod).Marshal() // A Pod always encodes.
 	return p

@@ -7,14 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/kube/kubewatch"
 	"github.com/mcpres/mcpres/internal/redact/pattern"
-	"github.com/mcpres/mcpres/internal/redact/secrets"
 	"github.com/mcpres/mcpres/internal/source"
 )
 
@@ -106,11 +103,12 @@ func (p *podLogs) List(ctx context.Context) ([]source.Params, error) {
 	if err != nil {
 		return nil, err
 	}
-	output, example := secrets.Output{Started: time.Now()}, ""
+	var used []string
+	var example string
 	for _, pod := range pods {
-		output.Uses, example = append(output.Uses, secrets.UsesOf(&corev1.PodSpec{ImagePullSecrets: pod.secrets})), pod.Name
+		used, example = append(used, pod.secrets...), pod.Name
 	}
-	if _, err := p.spec.Secrets.OutputRedactor(ctx, p.spec.Redactor, output); err != nil {
+	if err := p.spec.Secrets.CheckOutput(ctx, used); err != nil {
 		return nil, err
 	}
 	return list, p.permission.check(ctx, p.cluster, p.spec.Namespace, example)
