@@ -57,7 +57,7 @@ func (h *handler) listPage(c *call, member string, forms access.Forms) (result, 
 				return nil, err
 			}
 			page.Truncate(page.Len() - len("\n"))
-		} else if encoded := listed.Entry.Encoded(func() []byte { return h.encodeEntry(listed) }); encoded != nil {
+		} else if encoded := listed.Encoding.Get(func() []byte { return h.encodeEntry(listed) }); encoded != nil {
 			page.Write(encoded)
 		} else {
 			continue

@@ -19,6 +19,8 @@ type Listed struct {
 	MIMEType string
 	// Template says that URI is a template, and Instance that it is one of a template's URIs.
 	Template, Instance bool
+	// Encoding is that of the entry's own URI, and not of an Instance.
+	Encoding *registry.Encoding
 }
 
 // Forms says what a list holds.
@@ -83,11 +85,11 @@ func (v view) after(after position, forms Forms) iter.Seq[Listed] {
 				template, instances := item.Template, item.Instances
 				if resumed {
 					instances, resumed = instances[sort.Search(len(instances), func(i int) bool { return instances[i].URI > after.uri }):], false
-				} else if forms&Templates != 0 && template.URI != "" && !yield(Listed{Entry: item.Entry, URI: template.URI, MIMEType: template.MIMEType, Template: true}) {
+				} else if forms&Templates != 0 && template.URI != "" && !yield(Listed{Entry: item.Entry, URI: template.URI, MIMEType: template.MIMEType, Template: true, Encoding: item.Encoding}) {
 					return
 				}
 				for i := 0; forms&ConcreteURIs != 0 && i < len(instances); i++ {
-					if !yield(Listed{Entry: item.Entry, URI: instances[i].URI, MIMEType: instances[i].MIMEType, Instance: template.URI != ""}) {
+					if !yield(Listed{Entry: item.Entry, URI: instances[i].URI, MIMEType: instances[i].MIMEType, Instance: template.URI != "", Encoding: item.Encoding}) {
 						return
 					}
 				}

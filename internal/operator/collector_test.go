@@ -11,10 +11,13 @@ import (
 )
 
 func TestASmallHeapGetsMoreHeadroomAndALargeOneLess(t *testing.T) {
-	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 56 << 20: 50, 100 << 20: 28, 1 << 40: 12} {
-		if got := gcPercent(live); got != want {
+	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 36 << 20: 50, 100 << 20: 18, 1 << 40: 12} {
+		if got := gcPercent(live, time.Hour); got != want {
 			t.Errorf("a live heap of %d bytes gets GOGC=%d, want %d", live, got, want)
 		}
+	}
+	if got := gcPercent(100<<20, time.Second); got != 32 {
+		t.Errorf("at the start, 100 MiB get GOGC=%d, want 32", got)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,9 +25,6 @@ type Entry struct {
 	Spec     *v1alpha1.McpResourceSpec
 	Type     v1alpha1.SourceType
 	Template *uri.Template // nil if the entry may not claim its URI
-
-	encoding sync.Once
-	encoded  []byte
 
 	uid        types.UID
 	generation int64
@@ -128,13 +124,6 @@ func (e *Entry) describes(resource *v1alpha1.McpResource) bool {
 
 // hasInstances reports whether the entry is a template with a working source.
 func (e *Entry) hasInstances() bool { return e != nil && e.origin != nil && !e.Template.Fixed() }
-
-// Encoded returns what encode returned the first time that it was called for this entry. The transport keeps
-// here what a list shows of the entry itself. The bytes must not be changed.
-func (e *Entry) Encoded(encode func() []byte) []byte {
-	e.encoding.Do(func() { e.encoded = encode() })
-	return e.encoded
-}
 
 // Remote reports whether a read calls a server or runs a query.
 func (e *Entry) Remote() bool { return e.origin.Kind.Remote }

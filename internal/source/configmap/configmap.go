@@ -4,7 +4,6 @@ package configmap
 import (
 	"context"
 	"encoding/base64"
-	"maps"
 	"slices"
 	"strings"
 
@@ -37,8 +36,11 @@ type configMaps struct {
 	key    source.Field
 }
 
-// values are a ConfigMap's data and binaryData together. No key is in both.
-type values map[string]string
+// values are a ConfigMap's data and binaryData together, in order of key. No key is in both. It is not
+// a map, because the smallest takes over 300 bytes.
+type values []value
+
+type value struct{ key, data string }
 
 // body is what is fetched of a ConfigMap. It may be of a later version than the watch has.
 type body struct {
@@ -47,11 +49,14 @@ type body struct {
 }
 
 var bodies = kubewatch.ConfigMapPart(func(configMap *corev1.ConfigMap) (body, int, error) {
-	data := make(values, len(configMap.Data)+len(configMap.BinaryData))
-	maps.Copy(data, configMap.Data)
-	for key, value := range configMap.BinaryData {
-		data[key] = string(value)
+	data := make(values, 0, len(configMap.Data)+len(configMap.BinaryData))
+	for key, text := range configMap.Data {
+		data = append(data, value{key, text})
 	}
+	for key, binary := range configMap.BinaryData {
+		data = append(data, value{key, string(binary)})
+	}
+	slices.SortFunc(data, func(a, b value) int { return strings.Compare(a.key, b.key) })
 	return body{data, configMap.ResourceVersion}, configMap.Size(), nil
 })
 
@@ -104,8 +109,8 @@ func (s *configMaps) List(ctx context.Context) ([]source.Params, error) {
 			}
 			continue
 		}
-		for key := range fetched.values {
-			if params, ok := s.key.Match(key, instance.Params); ok {
+		for _, v := range fetched.values {
+			if params, ok := s.key.Match(v.key, instance.Params); ok {
 				list = append(list, params)
 			}
 		}
@@ -128,8 +133,8 @@ func (s *configMaps) MIMEType(params source.Params) string {
 
 func (s *configMaps) one(object kubewatch.Meta, data values, key string) (source.Content, error) {
 	for _, name := range []string{key, s.spec.Source.ConfigMap.Fallback} {
-		if value, ok := data[name]; ok {
-			return source.Content{Data: value, Name: name}, nil
+		if i, ok := slices.BinarySearchFunc(data, name, func(v value, name string) int { return strings.Compare(v.key, name) }); ok {
+			return source.Content{Data: data[i].data, Name: name}, nil
 		}
 	}
 	return source.Content{}, failure.Errorf(v1alpha1.ReasonKeyNotFound, "ConfigMap %q has no key %q; add it or correct the key", object.Name, key)
@@ -145,15 +150,15 @@ func (s *configMaps) whole(ctx context.Context, data values, quoted metav1.Objec
 	}
 	content := source.Content{MIMEType: source.JSON}
 	object := make(map[string]string, len(data))
-	for _, key := range slices.Sorted(maps.Keys(data)) {
-		value, err := source.Redact(ctx, redaction.Redactor, source.Content{Data: data[key], MIMEType: source.TypeOf(key, data[key])})
+	for _, v := range data {
+		shown, err := source.Redact(ctx, redaction.Redactor, source.Content{Data: v.data, MIMEType: source.TypeOf(v.key, v.data)})
 		if err != nil {
-			return source.Content{}, failure.Errorf(failure.Explain(err).Reason, "key %q: %v", key, err)
+			return source.Content{}, failure.Errorf(failure.Explain(err).Reason, "key %q: %v", v.key, err)
 		}
-		if object[key] = value.Data; !source.IsText(value.Data) {
-			object[key] = "data:" + value.MIMEType + ";base64," + base64.StdEncoding.EncodeToString([]byte(value.Data))
+		if object[v.key] = shown.Data; !source.IsText(shown.Data) {
+			object[v.key] = "data:" + shown.MIMEType + ";base64," + base64.StdEncoding.EncodeToString([]byte(shown.Data))
 		}
-		content.Redactions += value.Redactions
+		content.Redactions += shown.Redactions
 	}
 	content.Data, err = source.MarshalJSON(object)
 	return content, err
@@ -161,9 +166,8 @@ func (s *configMaps) whole(ctx context.Context, data values, quoted metav1.Objec
 
 func index(data values) (source.Content, error) {
 	entries := make([]source.IndexEntry, 0, len(data))
-	for key, value := range data {
-		entries = append(entries, source.IndexEntry{Name: key, Size: int64(len(value)), MIMEType: source.TypeOf(key, value)})
+	for _, v := range data {
+		entries = append(entries, source.IndexEntry{Name: v.key, Size: int64(len(v.data)), MIMEType: source.TypeOf(v.key, v.data)})
 	}
-	slices.SortFunc(entries, func(a, b source.IndexEntry) int { return strings.Compare(a.Name, b.Name) })
 	return source.Index(entries)
 }
