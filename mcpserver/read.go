@@ -1,7 +1,9 @@
 package mcpserver
 
 import (
+	"bytes"
 	"encoding/base64"
+	"sync"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
@@ -9,16 +11,16 @@ import (
 	"github.com/mcpres/mcpres/internal/report"
 )
 
-// The result of a read is put together from pieces, so that the content is encoded only once however
-// often it is read:
+// The result of a read is put together from pieces, so that all but short content is encoded only
+// once however often it is read:
 //
-//	{"contents":[{"uri":"…"   ,"mimeType":…,"_meta":{…},"text":"…"}   ]}
-//	  for this request          shared by all reads of the content     by era
+//	{"contents":[{"uri":"…"   ,"mimeType":…,"_meta":{…},"text":"…"   }]}
+//	  for this request          shared by all reads of the content    by era
 const readStart = `{"contents":[{"uri":`
 
 var (
-	legacyReadEnd = []byte("]}")
-	modernReadEnd = append([]byte("],"), plainjson.Encode(modernCacheable())[1:]...)
+	legacyReadEnd = []byte("}]}")
+	modernReadEnd = append([]byte("}],"), plainjson.Encode(modernCacheable())[1:]...)
 )
 
 func (h *handler) read(c *call) (result, error) {
@@ -37,11 +39,26 @@ func (h *handler) read(c *call) (result, error) {
 	} else {
 		content = reading.Encoded(func() []byte { return encodeContent(reading, nil) })
 	}
+	end := legacyReadEnd
 	if c.modern {
-		return result{start, content, modernReadEnd}, nil
+		end = modernReadEnd
 	}
-	return result{start, content, legacyReadEnd}, nil
+	if !isShortText(reading) {
+		return result{start, content, end}, nil
+	}
+	text := shortTexts.Get().(*bytes.Buffer)
+	c.releases = append(c.releases, func() { shortTexts.Put(text) })
+	text.Reset()
+	text.WriteString(`,"text":`)
+	plainjson.Write(text, &reading.Data)
+	return result{start, content, text.Bytes(), end}, nil
 }
+
+// shortTexts holds the buffers in which short text is encoded for each read. That takes about a microsecond,
+// and saves keeping thousands of texts twice.
+var shortTexts = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func isShortText(reading access.Reading) bool { return reading.Text && len(reading.Data) <= 2<<10 }
 
 type contentMeta struct {
 	Resource   string              `json:"mcpres.dev/resource"`
@@ -54,7 +71,7 @@ type contentMeta struct {
 	Report     *report.Report      `json:"mcpres.dev/report,omitempty"`
 }
 
-// encodeContent returns the members of a resource's contents that follow its URI, and the closing brace.
+// encodeContent returns the members of a resource's contents that follow its URI, without a short text.
 func encodeContent(reading access.Reading, data *report.Report) []byte {
 	members := struct {
 		MIMEType string      `json:"mimeType,omitempty"`
@@ -65,12 +82,12 @@ func encodeContent(reading access.Reading, data *report.Report) []byte {
 		MIMEType: reading.MIMEType,
 		Meta:     contentMeta{reading.Entry.Name, reading.Entry.Type, reading.Version, reading.Redactions, reading.Truncated, reading.NoteLines, reading.Gaps, data},
 	}
-	if reading.Text {
-		members.Text = &reading.Data
-	} else {
+	if !reading.Text {
 		members.Blob = new(base64.StdEncoding.EncodeToString([]byte(reading.Data)))
+	} else if !isShortText(reading) {
+		members.Text = &reading.Data
 	}
 	encoded := plainjson.Encode(members)
 	encoded[0] = ','
-	return encoded
+	return encoded[:len(encoded)-len("}")]
 }

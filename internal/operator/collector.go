@@ -11,7 +11,7 @@ import (
 // The garbage that may gather between collections is half the live heap, but within these bounds.
 const (
 	leastHeadroom = 12 << 20
-	mostHeadroom  = 18 << 20
+	mostHeadroom  = 24 << 20
 	// The start makes much garbage, and the caches are still empty.
 	mostHeadroomAtStart = 32 << 20
 	startTime           = 30 * time.Second

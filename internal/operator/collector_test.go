@@ -11,7 +11,7 @@ import (
 )
 
 func TestASmallHeapGetsMoreHeadroomAndALargeOneLess(t *testing.T) {
-	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 36 << 20: 50, 100 << 20: 18, 1 << 40: 12} {
+	for live, want := range map[uint64]int{0: 300, 4 << 20: 300, 12 << 20: 100, 24 << 20: 50, 48 << 20: 50, 100 << 20: 24, 1 << 40: 12} {
 		if got := gcPercent(live, time.Hour); got != want {
 			t.Errorf("a live heap of %d bytes gets GOGC=%d, want %d", live, got, want)
 		}

@@ -11,12 +11,18 @@ import (
 // values made of strings, integers, times and JSON that was decoded.
 func Encode[T any](value T) json.RawMessage {
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
+	Write(&out, value)
+	return out.Bytes()
+}
+
+// Write is Encode into a buffer.
+func Write[T any](out *bytes.Buffer, value T) {
+	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		panic(err)
 	}
-	return out.Bytes()[:out.Len()-len("\n")]
+	out.Truncate(out.Len() - len("\n"))
 }
 
 // AppendString appends text as a JSON string. Unlike Encode, it allocates nothing for plain ASCII.
