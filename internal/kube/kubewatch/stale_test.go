@@ -67,7 +67,7 @@ func TestAFailingWatchIsStaleUntilItIsCurrentAgain(t *testing.T) {
 }
 
 func TestAWatchCountsOnlyWhileItIsUsed(t *testing.T) {
-	failing := &kubewatch.Freshness{}
+	failing := &kubewatch.Freshness{StaleAfter: time.Millisecond}
 	var shared kubewatch.Dependencies
 	shared.Add(failing, "Pod")
 	failing.Interrupted(time.Now())
