@@ -51,6 +51,7 @@ generate: $(GENERATORS) ## Rewrite the deep copies, the CRD, the chart's permiss
 .PHONY: lint
 lint: bin/golangci-lint $(GENERATORS) ## Build and lint all code, and check that generated files are up to date.
 	go build ./...
+	@hack/verify-linker.sh
 	bin/golangci-lint run ./...
 	@$(GENERATOR_ENV) hack/verify-generated.sh
 

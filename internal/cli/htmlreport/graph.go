@@ -14,7 +14,7 @@ import (
 const (
 	// A picture with more than this cannot be taken in. Healthy neighbors are added only up to fewNodes.
 	mostNodes, fewNodes, mostEdges = 24, 14, 40
-	// The sizes are in pixels, and page.html has the node's too.
+	// The sizes are in pixels.
 	nodeWidth, nodeHeight, columnWidth, rowHeight = 164, 44, 212, 56
 )
 
@@ -118,8 +118,8 @@ func (p *page) newGraph(calls []report.Call) graph {
 	g, nodes := graph{Calls: calls}, map[report.Object]*node{}
 	nodeOf := func(o report.Object) *node {
 		if nodes[o] == nil {
-			nodes[o] = &node{Object: o, Label: fit.Shorten(o.Name, 20), Detail: fit.Shorten(cmp.Or(p.Elsewhere(o), o.Kind), 26), Severity: p.problemOf(o).Severity}
-			if o.Kind == kube.Service.Name && p.Elsewhere(o) != "" {
+			nodes[o] = &node{Object: o, Label: fit.Shorten(o.Name, 20), Detail: fit.Shorten(cmp.Or(p.elsewhere(o), o.Kind), 26), Severity: p.problemOf(o).Severity}
+			if o.Kind == kube.Service.Name && p.elsewhere(o) != "" {
 				nodes[o].Detail = fit.Shorten("Service in "+place(o), 26)
 			}
 			g.Nodes = append(g.Nodes, nodes[o])

@@ -3,26 +3,13 @@ package htmlreport
 
 import (
 	"cmp"
-	"crypto/sha256"
-	_ "embed"
-	"encoding/base64"
-	"html/template"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/mcpres/mcpres/internal/base/version"
 	"github.com/mcpres/mcpres/internal/base/xslices"
 	"github.com/mcpres/mcpres/internal/report"
-	"github.com/mcpres/mcpres/internal/report/fit"
-)
-
-var (
-	//go:embed page.html
-	layout string
-	//go:embed page.css
-	style string
 )
 
 // Input is what a page shows.
@@ -38,36 +25,18 @@ type Input struct {
 
 // Render returns the page.
 func Render(in Input) (string, error) {
-	// A browser hashes the style after it has dropped the carriage returns of a Windows checkout.
-	css := strings.ReplaceAll(style, "\r", "")
-	hash := sha256.Sum256([]byte(css))
-	t, err := template.New("").Funcs(template.FuncMap{
-		"style":     func() template.CSS { return template.CSS(css) }, //nolint:gosec // It is the embedded file.
-		"styleHash": func() string { return base64.StdEncoding.EncodeToString(hash[:]) },
-		"version":   version.String,
-		"place":     place,
-		"count":     report.Count[int],
-		"plural":    report.Plural,
-		"shorten":   func(name string) string { return fit.Shorten(name, 28) },
-		"stamp":     report.Time,
-		"utc":       func(format string, t time.Time) string { return t.UTC().Format(format) },
-		"gaps":      func(gaps []report.Gap) []string { return slices.Collect(strings.Lines(report.GapsText(gaps))) },
-	}).Parse(layout)
-	if err != nil {
-		return "", err
-	}
 	var out strings.Builder
-	err = t.Execute(&out, newPage(in))
+	err := newPage(in).document().Render(&out)
 	return out.String(), err
 }
 
-// page is what the template draws.
+// page is an Input, worked out for drawing.
 type page struct {
 	Input
 
 	// Lead is the worst problem, unless that is only a Notice.
 	Lead     *lead
-	Counts   map[string]int
+	Counts   map[report.Severity]int
 	Graph    graph
 	Timeline timeline
 	Plots    []plotRow
@@ -76,9 +45,9 @@ type page struct {
 }
 
 func newPage(in Input) *page {
-	p := &page{Input: in, Counts: map[string]int{}, worst: map[report.Object]int{}}
+	p := &page{Input: in, Counts: map[report.Severity]int{}, worst: map[report.Object]int{}}
 	for i, problem := range slices.Backward(in.Problems.Problems) {
-		p.Counts[string(problem.Severity)]++
+		p.Counts[problem.Severity]++
 		p.worst[problem.Object] = i
 	}
 	calls := connected(in.Problems.Figures.Calls)
@@ -113,16 +82,16 @@ func (p *page) order(o report.Object) int {
 	return len(p.Problems.Problems)
 }
 
-// Elsewhere returns an object's place, unless that goes without saying.
-func (p *page) Elsewhere(o report.Object) string {
+// elsewhere returns an object's place, unless that goes without saying.
+func (p *page) elsewhere(o report.Object) string {
 	if checked := p.Problems.Coverage.Namespaces; !p.Grid && slices.Equal(checked, []string{place(o)}) {
 		return ""
 	}
 	return place(o)
 }
 
-// Complete reports whether finding no problem would be an all-clear.
-func (p *page) Complete() bool {
+// complete reports whether finding no problem would be an all-clear.
+func (p *page) complete() bool {
 	c := p.Problems.Coverage
 	return c.Complete() && c.Omitted == 0 && len(c.Namespaces) > 0
 }
@@ -187,7 +156,7 @@ func newLead(alarms []report.Problem, calls []report.Call) *lead {
 // cell is one namespace of the grid.
 type cell struct {
 	Name   string
-	Counts map[string]int
+	Counts map[report.Severity]int
 	// Worst is the severity of its problem at the index First.
 	Worst report.Severity
 	First int
@@ -196,12 +165,12 @@ type cell struct {
 	Unsure  bool
 }
 
-// Cells returns the namespaces, worst first. One that could not be read has a cell too.
-func (p *page) Cells() []*cell {
+// cells returns the namespaces, worst first. One that could not be read has a cell too.
+func (p *page) cells() []*cell {
 	coverage, cells := p.Problems.Coverage, map[string]*cell{}
 	cellOf := func(name string) *cell {
 		if cells[name] == nil {
-			cells[name] = &cell{Name: name, Counts: map[string]int{}, Omitted: coverage.OmittedIn[name], Unsure: !slices.Contains(coverage.Namespaces, name)}
+			cells[name] = &cell{Name: name, Counts: map[report.Severity]int{}, Omitted: coverage.OmittedIn[name], Unsure: !slices.Contains(coverage.Namespaces, name)}
 		}
 		return cells[name]
 	}
@@ -210,7 +179,7 @@ func (p *page) Cells() []*cell {
 	}
 	for i, problem := range slices.Backward(p.Problems.Problems) {
 		c := cellOf(cmp.Or(place(problem.Object), "the cluster"))
-		c.Counts[string(problem.Severity)]++
+		c.Counts[problem.Severity]++
 		c.Worst, c.First = problem.Severity, i
 	}
 	for _, gap := range coverage.Gaps {

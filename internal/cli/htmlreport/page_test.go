@@ -32,7 +32,7 @@ func TestAnAllClearIsTrue(t *testing.T) {
 
 func TestANamespaceIsClearOnlyIfItWasFullyChecked(t *testing.T) {
 	cells := func(in Input) (text string) {
-		for _, c := range newPage(in).Cells() {
+		for _, c := range newPage(in).cells() {
 			text += fmt.Sprintf("%s:%s,%d,%t ", c.Name, c.Worst, c.Omitted, c.Unsure)
 		}
 		return text

@@ -8,7 +8,7 @@ import (
 	"github.com/mcpres/mcpres/internal/report"
 )
 
-// The size of a plot in the units of its viewBox, which page.html has too.
+// The size of a plot in the units of its viewBox.
 const plotWidth, plotHeight = 200, 40
 
 var formats = map[report.Unit]func(float64) string{
@@ -38,7 +38,7 @@ func (p *page) newPlots() (rows []plotRow) {
 		problem := p.problemOf(data.Object)
 		i := slices.IndexFunc(rows, func(row plotRow) bool { return row.Object == data.Object })
 		if i < 0 {
-			i, rows = len(rows), append(rows, plotRow{Object: data.Object, Place: p.Elsewhere(data.Object), Severity: problem.Severity})
+			i, rows = len(rows), append(rows, plotRow{Object: data.Object, Place: p.elsewhere(data.Object), Severity: problem.Severity})
 		}
 		rows[i].Plots = append(rows[i].Plots, newPlot(data, problem.Since))
 	}

@@ -57,7 +57,7 @@ type tick struct{ X, Label string }
 // events returns the history, and the start of each open problem that it lacks.
 func (p *page) events() (events []event) {
 	for _, c := range p.Changes.Changes {
-		e := event{Kind: cmp.Or(eventKinds[c.Action], kindChange), Time: c.Time, Object: c.Object, Place: p.Elsewhere(c.Object)}
+		e := event{Kind: cmp.Or(eventKinds[c.Action], kindChange), Time: c.Time, Object: c.Object, Place: p.elsewhere(c.Object)}
 		e.Text, e.Detail, _ = strings.Cut(strings.TrimSpace(c.Text("")), "\n")
 		if c.Problem != nil {
 			e.Severity, e.End = c.Problem.Severity, c.Problem.Ended
@@ -74,7 +74,7 @@ func (p *page) events() (events []event) {
 		})
 		if isAlarm(open.Severity) && !open.Since.IsZero() && !recorded {
 			events = append(events, event{
-				Kind: kindOutage, Time: open.Since, Object: open.Object, Place: p.Elsewhere(open.Object), Text: open.Object.String() + " " + open.Summary, Severity: open.Severity,
+				Kind: kindOutage, Time: open.Since, Object: open.Object, Place: p.elsewhere(open.Object), Text: open.Object.String() + " " + open.Summary, Severity: open.Severity,
 			})
 		}
 	}
