@@ -49,6 +49,8 @@ type Cluster struct {
 	shared                      sharedLists
 	// ownLists counts the streams that are listing for themselves.
 	ownLists atomic.Int32
+	// unanswered is when a watch that had worked last failed for want of an answer, in Unix nanoseconds.
+	unanswered atomic.Int64
 	// refusals paces the retries of watches that were refused, however many there are.
 	refusals *rate.Limiter
 

@@ -1,6 +1,7 @@
 package kubewatch
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -58,8 +59,8 @@ type feed struct {
 	// polled says that the resource cannot be watched, so that each round is one list.
 	polled  bool
 	lastErr string
-	// unanswered is when a watch that had worked last failed for want of an answer.
-	unanswered time.Time
+	// refusedSince is when the API server began to refuse the watch, or zero.
+	refusedSince time.Time
 }
 
 // round is one watch request.
@@ -94,7 +95,7 @@ func (f *feed) run(ctx context.Context) {
 		r := &round{objects: unknownSize, whole: slices.ContainsFunc(f.in(f.scope), func(s *subscriber) bool { return s.whole })}
 		err := recovery.Call(ctx, func() error { return f.runRound(ctx, r) })
 		if r.steady {
-			backoff, f.lastErr = retry, ""
+			backoff, f.lastErr, f.refusedSince = retry, "", time.Time{}
 		}
 		switch {
 		case err == nil || ctx.Err() != nil:
@@ -112,13 +113,14 @@ func (f *feed) run(ctx context.Context) {
 func (f *feed) report(ctx context.Context, cause error) {
 	explained := f.explain(cause, f.scope)
 	switch forbidden := failure.Explain(explained).Reason == v1alpha1.ReasonForbidden; {
-	case forbidden && time.Since(f.unanswered) < 2*f.cluster.StaleAfter:
-		return // An API server that has just started refuses everybody, until it has read the RBAC rules.
+	case forbidden && f.mayBeStarting(time.Now()):
+		return
 	case forbidden && f.isShared():
 		f.setAccess(accessDenied) // Some namespaces may still allow it.
 		return
 	case isUnavailable(explained) && f.highest > 0:
-		f.unanswered = time.Now()
+		f.refusedSince = time.Time{}
+		f.cluster.unanswered.Store(time.Now().UnixNano())
 	}
 	if explained.Error() != f.lastErr {
 		f.lastErr = explained.Error()
@@ -137,6 +139,15 @@ func (f *feed) report(ctx context.Context, cause error) {
 	if !isUnavailable(explained) {
 		_ = f.cluster.refusals.Wait(ctx) // It fails only when ctx ends.
 	}
+}
+
+// mayBeStarting reports whether a refusal is to be taken for the end of an outage. An API server that has just
+// started refuses everybody, until it has read the RBAC rules. With thousands of feeds, most never ask while
+// it is down, so the failure of any counts. One that fails for good must not delay a real refusal for long.
+func (f *feed) mayBeStarting(now time.Time) bool {
+	f.refusedSince = cmp.Or(f.refusedSince, now)
+	grace := 2 * f.cluster.StaleAfter
+	return f.highest > 0 && now.Sub(f.refusedSince) < grace && now.Sub(time.Unix(0, f.cluster.unanswered.Load())) < grace
 }
 
 func (f *feed) runRound(ctx context.Context, r *round) error {
