@@ -72,8 +72,9 @@ func (r *statusReconciler) watchVerdicts(ctx context.Context, queue workqueue.Ty
 }
 
 func (r *statusReconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
-	// The lists that are under way will change most verdicts.
-	r.cluster.Yield(ctx)
+	if r.lease.Held() {
+		r.cluster.Yield(ctx) // The lists that are under way will change most verdicts.
+	}
 	// Before the registry is whole, it may not know of a conflict.
 	if !r.lease.Held() || !r.registry.Ready() {
 		return ctrl.Result{}, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/notify"
 	"github.com/mcpres/mcpres/internal/resource/content"
 )
@@ -34,7 +35,7 @@ func (g *Gate) WaitFor(ctx context.Context, caller Caller, rawURI, version strin
 		return last, false, err
 	}
 	defer release()
-	woken := make(notify.Signal, 1)
+	woken := notify.Signal(async.NewSignal())
 	g.notifier.Listen(ctx, target.URI, woken)
 	defer g.notifier.Unlisten(target.URI, woken)
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
@@ -41,7 +42,7 @@ type inquiry struct {
 	// obsolete is closed when nobody needs the answer any more.
 	obsolete <-chan struct{}
 	// answered is signalled when the answer may have changed.
-	answered Signal
+	answered async.Signal
 	// released is closed when no peer is left that is worth waiting for.
 	released chan struct{}
 
@@ -65,7 +66,7 @@ func (b *barrier) ask(about subject, question Question, obsolete <-chan struct{}
 	}
 	i := &inquiry{
 		barrier: b, question: question, began: time.Now(), obsolete: obsolete,
-		answered: make(Signal, 1), released: make(chan struct{}),
+		answered: async.NewSignal(), released: make(chan struct{}),
 		// A peer that has left cannot say what it served. That may be a version which this replica never read.
 		servedOther: left,
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 )
 
@@ -24,7 +25,7 @@ const (
 type link struct {
 	barrier *barrier
 	peer    string
-	wake    Signal
+	wake    async.Signal
 
 	pending map[subject]*pending
 	// silentSince is when the peer stopped answering, or zero. Nobody waits for a silent peer, and it is
@@ -45,7 +46,7 @@ type pending struct {
 func pause(open time.Duration) time.Duration { return min(max(open/2, minPause), maxPause) }
 
 func (b *barrier) startLink(peer string) *link {
-	l := &link{barrier: b, peer: peer, wake: make(Signal, 1), pending: map[subject]*pending{}}
+	l := &link{barrier: b, peer: peer, wake: async.NewSignal(), pending: map[subject]*pending{}}
 	go l.run(b.ctx)
 	return l
 }
@@ -61,7 +62,7 @@ func (l *link) add(about subject, i *inquiry) {
 	i.behind++
 	if p.awaited {
 		i.awaited++
-		l.wake.Changed()
+		l.wake.Send()
 	}
 }
 
@@ -177,5 +178,5 @@ func (l *link) noteAnswer(now time.Time, p *pending, answer Answer) {
 		i.behind--
 		p.stopAwaiting()
 	}
-	i.answered.Changed()
+	i.answered.Send()
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/uri"
 	"github.com/mcpres/mcpres/internal/resource/content"
@@ -27,16 +28,11 @@ type Listener interface {
 	Changed()
 }
 
-// Signal is a Listener that wakes one goroutine. It must have a capacity of one.
-type Signal chan struct{}
+// Signal is an async.Signal as a Listener.
+type Signal async.Signal
 
 // Changed implements Listener.
-func (s Signal) Changed() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
+func (s Signal) Changed() { async.Signal(s).Send() }
 
 // Notifier tells listeners of changes in a registry's content. It is safe for concurrent use.
 type Notifier struct {
@@ -127,7 +123,7 @@ func (n *Notifier) wake(normalized string) {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
 	if t := n.topics[normalized]; t != nil {
-		t.wake.Changed()
+		t.wake.Send()
 	}
 }
 
@@ -141,7 +137,7 @@ func (n *Notifier) wakeMatching(template *uri.Template) {
 	defer n.mu.RUnlock()
 	for normalized, t := range n.topics {
 		if strings.HasPrefix(normalized, template.Prefix()) && template.Matches(normalized) {
-			t.wake.Changed()
+			t.wake.Send()
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/failure"
 	"github.com/mcpres/mcpres/internal/base/recovery"
 	"github.com/mcpres/mcpres/internal/resource/registry"
@@ -24,7 +25,7 @@ const unservedRecheck = 5 * time.Second
 type topic struct {
 	notifier    *Notifier
 	uri         string
-	wake        Signal
+	wake        async.Signal
 	hasBaseline chan struct{} // closed once there is a state to compare with, and the peers have been asked
 	stop        context.CancelFunc
 
@@ -43,7 +44,7 @@ type topic struct {
 func (n *Notifier) startTopic(normalized string) *topic {
 	ctx, stop := context.WithCancel(n.ctx)
 	t := &topic{
-		notifier: n, uri: normalized, wake: make(Signal, 1), hasBaseline: make(chan struct{}), stop: stop,
+		notifier: n, uri: normalized, wake: async.NewSignal(), hasBaseline: make(chan struct{}), stop: stop,
 		listeners: map[Listener]struct{}{}, stopFollow: func() {}, told: told{at: time.Now()},
 	}
 	go t.run(ctx)
@@ -80,7 +81,7 @@ func (t *topic) awaitCheck(ctx context.Context) {
 		retry = time.After(t.retryAfter)
 	}
 	for {
-		var answered Signal
+		var answered async.Signal
 		var remind <-chan time.Time
 		if t.inquiry != nil {
 			answered = t.inquiry.answered
@@ -155,5 +156,5 @@ func (t *topic) follow(ctx context.Context, target registry.Target) {
 	defer t.stopFollow()
 	t.target = target
 	ctx, t.stopFollow = context.WithCancel(ctx)
-	t.notifier.registry.Follow(ctx, target, t.wake.Changed)
+	t.notifier.registry.Follow(ctx, target, t.wake.Send)
 }

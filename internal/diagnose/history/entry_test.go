@@ -286,3 +286,22 @@ func TestANewHistoryHasTheRollouts(t *testing.T) {
 		"StatefulSet db: containers[main].image pg15 -> pg16",
 	)
 }
+
+func TestANewListSkipsWhatIsUnchangedUnlessThePlanIsNew(t *testing.T) {
+	s := newScene(t, plain)
+	// The data tells whether an object was looked at, since a real one never differs within a version.
+	version := func(version, data string) string {
+		return `{kind: ConfigMap, metadata: {name: app, resourceVersion: "` + version + `"}, data: {a: "` + data + `"}}`
+	}
+	s.write(version("7", "1"))
+	s.history.Entries = nil
+	s.list(s.now, version("7", "2"))
+	s.wantEntries()
+	s.list(s.now, version("8", "3"))
+	holds(t, s.read(0), `a "1" -> "3"`)
+
+	s.replan()
+	s.list(s.now, version("8", "4"))
+	s.write(version("9", "5"))
+	holds(t, s.read(0), `"4" -> "5"`)
+}

@@ -86,7 +86,7 @@ func (n *Namespace) OutputRedactor(ctx context.Context, base *redact.Redactor, o
 	if watching || n.store.unreadable == UsePatterns {
 		err = n.catchUp(ctx, output.Quoted, output.Fresh || stale && len(output.Quoted) == 0)
 	}
-	if isForbidden(err) && (len(uses.Secrets) > 0 || output.Gone) && n.store.unreadable != UsePatterns {
+	if n.refuses(err, len(uses.Secrets) > 0 || output.Gone) {
 		return Redaction{}, n.refusal(uses.Secrets, err)
 	}
 	watching = watching && err == nil
@@ -119,12 +119,17 @@ func (n *Namespace) OutputRedactor(ctx context.Context, base *redact.Redactor, o
 // API server nothing.
 func (n *Namespace) CheckOutput(ctx context.Context, secrets []string) error {
 	switch _, err := n.ready(ctx); {
+	case n.refuses(err, len(secrets) > 0):
+		return n.refusal(distinct(secrets), err)
 	case !isForbidden(err):
 		return err
-	case len(secrets) > 0 && n.store.unreadable != UsePatterns:
-		return n.refusal(distinct(secrets), err)
 	}
 	return nil
+}
+
+// refuses reports whether a pod's output is withheld after this error in reading the Secrets.
+func (n *Namespace) refuses(err error, mayUseSecrets bool) bool {
+	return isForbidden(err) && mayUseSecrets && n.store.unreadable != UsePatterns
 }
 
 // doubt returns why the output may hold a value that is unknown, or "". The caller holds n.mu.

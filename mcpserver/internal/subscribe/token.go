@@ -10,8 +10,8 @@ import (
 
 	"github.com/mcpres/mcpres/internal/access"
 	"github.com/mcpres/mcpres/internal/access/auth"
+	"github.com/mcpres/mcpres/internal/base/async"
 	"github.com/mcpres/mcpres/internal/base/recovery"
-	"github.com/mcpres/mcpres/internal/notify"
 )
 
 const (
@@ -31,7 +31,7 @@ type tokenStreams struct {
 	gate   *access.Gate
 	digest auth.Digest
 	caller atomic.Pointer[access.Caller] // as of the latest check of the token
-	added  notify.Signal                 // signalled for each new stream
+	added  async.Signal                  // signalled for each new stream
 	stop   context.CancelFunc
 
 	mu      sync.Mutex // guards streams
@@ -46,7 +46,7 @@ func (h *Hub) join(caller access.Caller, a *attachment) {
 	defer h.mu.Unlock()
 	if a.token = h.tokens[digest]; a.token == nil {
 		ctx, stop := context.WithCancel(context.WithoutCancel(a.ctx))
-		a.token = &tokenStreams{gate: h.gate, digest: digest, added: make(notify.Signal, 1), stop: stop, streams: map[*attachment]struct{}{}}
+		a.token = &tokenStreams{gate: h.gate, digest: digest, added: async.NewSignal(), stop: stop, streams: map[*attachment]struct{}{}}
 		a.token.caller.Store(new(caller))
 		h.tokens[digest] = a.token
 		go a.token.run(ctx)
@@ -54,7 +54,7 @@ func (h *Hub) join(caller access.Caller, a *attachment) {
 	a.token.mu.Lock()
 	defer a.token.mu.Unlock()
 	a.token.streams[a] = struct{}{}
-	a.token.added.Changed()
+	a.token.added.Send()
 }
 
 func (h *Hub) leave(a *attachment) {
