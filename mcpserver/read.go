@@ -18,7 +18,13 @@ import (
 //	  for this request          shared by all reads of the content    by era
 const readStart = `{"contents":[{"uri":`
 
+// shortContent is the size up to which content is encoded for each read. That is quick, and saves keeping
+// thousands of texts twice.
+const shortContent = 2 << 10
+
 var (
+	shortReplies sync.Pool
+
 	legacyReadEnd = []byte("}]}")
 	modernReadEnd = append([]byte("}],"), plainjson.Encode(modernCacheable())[1:]...)
 )
@@ -33,32 +39,21 @@ func (h *handler) read(c *call) (result, error) {
 		return nil, err
 	}
 	start := plainjson.AppendString(append(make([]byte, 0, len(readStart)+len(uri)+2), readStart...), uri)
-	var content []byte
-	if c.message.Params.Meta.Structured && reading.Report != nil {
-		content = encodeContent(reading, reading.Report)
-	} else {
-		content = reading.Encoded(func() []byte { return encodeContent(reading, nil) })
-	}
 	end := legacyReadEnd
 	if c.modern {
 		end = modernReadEnd
 	}
-	if !isShortText(reading) {
-		return result{start, content, end}, nil
+	var content []byte
+	switch {
+	case c.message.Params.Meta.Structured && reading.Report != nil:
+		content = encodeContent(new(bytes.Buffer), reading, reading.Report)
+	case len(reading.Data) <= shortContent:
+		content = encodeContent(c.borrow(&shortReplies), reading, nil)
+	default:
+		content = reading.Encoded(func() []byte { return encodeContent(new(bytes.Buffer), reading, nil) })
 	}
-	text := shortTexts.Get().(*bytes.Buffer)
-	c.releases = append(c.releases, func() { shortTexts.Put(text) })
-	text.Reset()
-	text.WriteString(`,"text":`)
-	plainjson.Write(text, &reading.Data)
-	return result{start, content, text.Bytes(), end}, nil
+	return result{start, content, end}, nil
 }
-
-// shortTexts holds the buffers in which short text is encoded for each read. That takes about a microsecond,
-// and saves keeping thousands of texts twice.
-var shortTexts = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func isShortText(reading access.Reading) bool { return reading.Text && len(reading.Data) <= 2<<10 }
 
 type contentMeta struct {
 	Resource   string              `json:"mcpres.dev/resource"`
@@ -71,8 +66,8 @@ type contentMeta struct {
 	Report     *report.Report      `json:"mcpres.dev/report,omitempty"`
 }
 
-// encodeContent returns the members of a resource's contents that follow its URI, without a short text.
-func encodeContent(reading access.Reading, data *report.Report) []byte {
+// encodeContent returns the members of a resource's contents that follow its URI. It writes to an empty buffer.
+func encodeContent(out *bytes.Buffer, reading access.Reading, data *report.Report) []byte {
 	members := struct {
 		MIMEType string      `json:"mimeType,omitempty"`
 		Meta     contentMeta `json:"_meta"`
@@ -82,12 +77,13 @@ func encodeContent(reading access.Reading, data *report.Report) []byte {
 		MIMEType: reading.MIMEType,
 		Meta:     contentMeta{reading.Entry.Name, reading.Entry.Type, reading.Version, reading.Redactions, reading.Truncated, reading.NoteLines, reading.Gaps, data},
 	}
-	if !reading.Text {
-		members.Blob = new(base64.StdEncoding.EncodeToString([]byte(reading.Data)))
-	} else if !isShortText(reading) {
+	if reading.Text {
 		members.Text = &reading.Data
+	} else {
+		members.Blob = new(base64.StdEncoding.EncodeToString([]byte(reading.Data)))
 	}
-	encoded := plainjson.Encode(members)
+	plainjson.Write(out, &members)
+	encoded := out.Bytes()
 	encoded[0] = ','
 	return encoded[:len(encoded)-len("}")]
 }

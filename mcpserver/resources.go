@@ -1,9 +1,7 @@
 package mcpserver
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -22,7 +20,7 @@ const (
 
 // pages holds the buffers of list pages. A page is some hundreds of kilobytes, and as garbage it would make
 // the collector go through the whole registry every few dozen pages.
-var pages = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var pages sync.Pool
 
 func (h *handler) listResources(c *call) (result, error) {
 	return h.listPage(c, "resources", access.ConcreteURIs)
@@ -39,25 +37,23 @@ func (h *handler) listPage(c *call, member string, forms access.Forms) (result, 
 	if err != nil {
 		return nil, err
 	}
-	page := pages.Get().(*bytes.Buffer)
-	c.releases = append(c.releases, func() { pages.Put(page) })
-	page.Reset()
+	page := c.borrow(&pages)
 	page.WriteString(`{"` + member + `":[`)
 
 	var rest mcp.PaginatedResult
 	var last access.Listed
-	count, instances := 0, instanceEncoder{encoder: json.NewEncoder(page)}
+	var instance mcp.Resource // It is declared here so that it is allocated once for a page.
+	count := 0
 	for listed := range list {
 		if count == pageSize {
 			rest.NextCursor = mcp.Cursor(last.Cursor())
 			break
 		}
 		if listed.Instance {
-			if err := instances.encode(listed); err != nil {
-				return nil, err
-			}
-			page.Truncate(page.Len() - len("\n"))
-		} else if encoded := listed.Encoding.Get(func() []byte { return h.encodeEntry(listed) }); encoded != nil {
+			// Each repeats its template's description, so thousands would take too much memory to keep.
+			instance = instanceOf(listed)
+			plainjson.Write(page, &instance)
+		} else if encoded := listed.Encoding.Get(func() []byte { return h.encodeEntry(listed) }); len(encoded) > 0 {
 			page.Write(encoded)
 		} else {
 			continue
@@ -80,7 +76,7 @@ func (h *handler) listPage(c *call, member string, forms access.Forms) (result, 
 	return result{page.Bytes(), end}, nil
 }
 
-// encodeEntry returns what a list shows of a fixed URI or of a template, or nil if it cannot be listed.
+// encodeEntry returns what a list shows of a fixed URI or of a template, or nothing if it cannot be listed.
 func (h *handler) encodeEntry(listed access.Listed) []byte {
 	if !listed.Template {
 		return plainjson.Encode(resourceOf(listed))
@@ -89,7 +85,7 @@ func (h *handler) encodeEntry(listed access.Listed) []byte {
 	template, err := uritemplate.New(listed.URI)
 	if err != nil {
 		h.Log.Error("a template cannot be listed", "resource", entry.Name, "err", err)
-		return nil
+		return []byte{}
 	}
 	return plainjson.Encode(mcp.ResourceTemplate{
 		URITemplate: &mcp.URITemplate{Template: template}, Name: entry.Name, Title: entry.Spec.Title,
@@ -97,23 +93,14 @@ func (h *handler) encodeEntry(listed access.Listed) []byte {
 	})
 }
 
-// instanceEncoder encodes the instances of templates. They are encoded for each page, because each repeats its
-// template's description, and thousands of those would take too much memory to keep.
-type instanceEncoder struct {
-	encoder *json.Encoder
-	// resource is a field so that it is allocated once for a page.
-	resource mcp.Resource
-}
-
-// encode writes an instance, and a line end.
-func (e *instanceEncoder) encode(listed access.Listed) error {
-	e.resource = resourceOf(listed)
-	// Clients show these in a picker, where a template's instances must not all look the same.
-	instance := listed.URI[len(listed.Entry.Template.Prefix()):]
-	if e.resource.Name += "/" + instance; e.resource.Title != "" {
-		e.resource.Title += ": " + instance
+// instanceOf adds to the name and title. Clients show these in a picker, where a template's instances must
+// not all look the same.
+func instanceOf(listed access.Listed) mcp.Resource {
+	resource, instance := resourceOf(listed), listed.URI[len(listed.Entry.Template.Prefix()):]
+	if resource.Name += "/" + instance; resource.Title != "" {
+		resource.Title += ": " + instance
 	}
-	return e.encoder.Encode(&e.resource)
+	return resource
 }
 
 func resourceOf(listed access.Listed) mcp.Resource {

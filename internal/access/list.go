@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpres/mcpres/internal/base/uri"
+	"github.com/mcpres/mcpres/internal/resource/content"
 	"github.com/mcpres/mcpres/internal/resource/registry"
 )
 
@@ -20,7 +21,7 @@ type Listed struct {
 	// Template says that URI is a template, and Instance that it is one of a template's URIs.
 	Template, Instance bool
 	// Encoding is that of the entry's own URI, and not of an Instance.
-	Encoding *registry.Encoding
+	Encoding *content.Encoding
 }
 
 // Forms says what a list holds.

@@ -12,8 +12,13 @@ import (
 const (
 	leastHeadroom = 12 << 20
 	mostHeadroom  = 24 << 20
-	// The start makes much garbage, and the caches are still empty.
-	mostHeadroomAtStart = 32 << 20
+)
+
+// A large heap needs more, or collecting would take too much of the CPU. The start needs more still: its lists
+// make garbage in proportion to the heap, so a fixed headroom would make its time grow with the square of that.
+const (
+	leastPercent        = 12
+	leastPercentAtStart = 40
 	startTime           = 30 * time.Second
 )
 
@@ -42,12 +47,11 @@ func PaceCollector(ctx context.Context) {
 }
 
 func gcPercent(live uint64, age time.Duration) int {
-	most := uint64(mostHeadroom)
+	least := uint64(leastPercent)
 	if age < startTime {
-		most = mostHeadroomAtStart
+		least = leastPercentAtStart
 	}
 	live = max(live, 1)
-	headroom := min(max(live/2, leastHeadroom), most)
-	// Below an eighth, collecting would take too much of the CPU.
-	return int(min(max(100*headroom/live, 12), 300))
+	headroom := min(max(live/2, leastHeadroom), mostHeadroom)
+	return int(min(max(100*headroom/live, least), 300))
 }

@@ -46,6 +46,9 @@ func (i *Instance) Watch(ctx context.Context, changed func()) {
 // OnStale calls changed, until ctx ends, after Stale has changed. That changes the content, but not the list.
 func (i *Instance) OnStale(ctx context.Context, changed func()) { i.watches.OnChange(ctx, changed) }
 
+// IsStale reports whether a watch that the source depends on is failing.
+func (i *Instance) IsStale() bool { return i.watches.IsStale() }
+
 // Stale returns a Gap if watches that the source depends on are failing.
 func (i *Instance) Stale() []report.Gap {
 	stale := i.watches.Stale()

@@ -23,8 +23,10 @@ type Template struct {
 	text      string
 	literals  []string // normalized; they surround the variables
 	variables []string
-	spans     bool       // the last variable is a {+name}
-	segments  [][]string // literals, regrouped by the slashes in them
+	spans     bool // the last variable is a {+name}
+	// base is the prefix up to its last slash, and segments are the rest of the literals, regrouped by the slashes in them.
+	base     string
+	segments [][]string
 }
 
 // Parse checks and normalizes a declared URI.
@@ -57,14 +59,14 @@ func Parse(raw string) (*Template, error) {
 		return nil, errors.New("a colon in the host must be followed by a port number; put such text after a /")
 	}
 
-	t.literals[0] = scheme + t.literals[0]
+	t.literals[0] = t.text[:len(scheme)+len(t.literals[0])]
 	if t.Fixed() {
 		t.literals[0] = trimSlash(t.text)
 		return t, nil
 	}
 	t.literals[len(t.variables)] = strings.TrimRight(t.Suffix(), "/")
-	t.segments = [][]string{nil}
-	for _, literal := range t.literals {
+	t.base, t.segments = t.Prefix()[:strings.LastIndex(t.Prefix(), "/")+1], [][]string{nil}
+	for _, literal := range slices.Concat([]string{t.Prefix()[len(t.base):]}, t.literals[1:]) {
 		for i, part := range strings.Split(literal, "/") {
 			if i > 0 {
 				t.segments = append(t.segments, nil)
@@ -180,6 +182,10 @@ func (t *Template) Match(uri string) ([]string, bool) {
 func (t *Template) match(uri string, values []string) bool {
 	if t.Fixed() {
 		return uri == t.Prefix()
+	}
+	uri, ok := strings.CutPrefix(uri, t.base)
+	if !ok {
+		return false
 	}
 	unfilled := values
 	for i, literals := range t.segments {

@@ -28,8 +28,7 @@ type Content struct {
 	// NoteLines is how many lines at the start of a log are notes of mcpres.
 	NoteLines int
 
-	encoding sync.Once
-	encoded  []byte
+	encoding Encoding
 	// reweigh adds bytes to the content's weight in the cache. It is nil if the content is not cached.
 	reweigh func(bytes int)
 }
@@ -37,14 +36,25 @@ type Content struct {
 // Encoded returns what encode returned the first time that it was called for this content. The transport
 // keeps the bytes of its reply here. They count against the cache's size, and must not be changed.
 func (c *Content) Encoded(encode func() []byte) []byte {
-	c.encoding.Do(func() {
-		if c.encoded = encode(); c.reweigh != nil {
-			c.reweigh(cap(c.encoded))
+	return c.encoding.Get(func() []byte {
+		encoded := encode()
+		if c.reweigh != nil {
+			c.reweigh(cap(encoded))
 		}
+		return encoded
 	})
-	if c.encoded == nil {
-		// The first call panicked.
-		return encode()
+}
+
+// Encoding is bytes that are made when they are first needed.
+type Encoding struct {
+	once  sync.Once
+	bytes []byte
+}
+
+// Get returns what encode returned the first time, which must not be nil. The bytes must not be changed.
+func (e *Encoding) Get(encode func() []byte) []byte {
+	if e.once.Do(func() { e.bytes = encode() }); e.bytes == nil {
+		return encode() // The first call panicked.
 	}
-	return c.encoded
+	return e.bytes
 }

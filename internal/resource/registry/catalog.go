@@ -6,8 +6,9 @@ import (
 	"encoding/json"
 	"hash/fnv"
 	"slices"
-	"sync"
 	"sync/atomic"
+
+	"github.com/mcpres/mcpres/internal/resource/content"
 )
 
 // Catalog is a snapshot of all that is listed, whoever may see it. It never changes.
@@ -41,19 +42,7 @@ type Item struct {
 	// Digest changes with anything that a list shows of the item.
 	Digest uint64
 	// Encoding is where the transport keeps what a list shows of the entry itself.
-	Encoding *Encoding
-}
-
-// Encoding is bytes that are made when they are first needed.
-type Encoding struct {
-	once  sync.Once
-	bytes []byte
-}
-
-// Get returns what encode returned the first time. The bytes must not be changed.
-func (e *Encoding) Get(encode func() []byte) []byte {
-	e.once.Do(func() { e.bytes = encode() })
-	return e.bytes
+	Encoding *content.Encoding
 }
 
 // Add appends an item.
@@ -79,7 +68,7 @@ func (r *Registry) Catalog(ctx context.Context) *Catalog {
 	catalog, items := r.beginCatalog()
 	slices.SortFunc(items, func(a, b Item) int { return CompareKeys(a.Entry.Key, b.Entry.Key) })
 	// What a list reads of each item lies side by side, since that of thousands does not fit the processor's cache.
-	encodings, fixed := make([]Encoding, len(items)), make([]Instance, len(items))
+	encodings, fixed := make([]content.Encoding, len(items)), make([]Instance, len(items))
 	for i, item := range items {
 		if item.Encoding = &encodings[i]; len(item.Instances) == 1 {
 			fixed[i], item.Instances = item.Instances[0], fixed[i:i+1:i+1]

@@ -72,7 +72,7 @@ func (r *Registry) queueRelist(e *Entry, done func()) {
 		switch {
 		case !e.hasInstances() || e.origin.Kind.PollList:
 			finish()
-		case len(e.origin.Stale()) > 0:
+		case e.origin.IsStale():
 			time.AfterFunc(staleRest, finish)
 		default:
 			time.AfterFunc(min(restFactor*time.Since(began), maxRest), finish)
