@@ -22,6 +22,9 @@ type Throttle chan struct{}
 // NewThrottle returns a Throttle that nothing holds.
 func NewThrottle() Throttle { return make(Throttle, parallelRequests) }
 
+// Full reports whether a request would have to wait.
+func (t Throttle) Full() bool { return len(t) == cap(t) }
+
 // Acquire waits for a turn. release may be called more than once.
 func (t Throttle) Acquire(ctx context.Context) (release func(), err error) {
 	select {

@@ -46,7 +46,7 @@ type Cluster struct {
 	// Opening a watch, listing for views and listing for streams each have a throttle, so that none of
 	// them waits behind thousands of requests of another.
 	opening, listing, streaming async.Throttle
-	shared                      sharedLists
+	progress                    progress
 	// ownLists counts the streams that are listing for themselves.
 	ownLists atomic.Int32
 	// unanswered is when a watch that had worked last failed for want of an answer, in Unix nanoseconds.

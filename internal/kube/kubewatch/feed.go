@@ -101,6 +101,7 @@ func (f *feed) run(ctx context.Context) {
 		case err == nil || ctx.Err() != nil:
 			continue
 		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
+			f.expired.Store(max(f.expired.Load(), number(f.version)))
 			f.version = ""
 		case !r.steady:
 			f.report(ctx, err)
@@ -167,6 +168,7 @@ func (f *feed) runRound(ctx context.Context, r *round) error {
 		return f.poll(ctx, r)
 	}
 	defer events.Stop()
+	f.cluster.progress.advance()
 	f.open.Store(r)
 	defer f.open.Store(nil)
 	until := time.Now()
@@ -197,9 +199,7 @@ func (f *feed) openWatch(ctx context.Context, r *round, renewal time.Duration) (
 	if f.polled = present == ""; f.polled {
 		return nil, nil
 	}
-	// After etcd is restored from a backup, the API server accepts a version that now lies in its future,
-	// and stays silent until it gets there.
-	if r.resumed = f.version != "" && number(present) >= f.highest; !r.resumed {
+	if r.resumed = f.canResume(number(present)); !r.resumed {
 		f.version, f.highest = present, number(present)
 		f.relistAll()
 	}
@@ -215,6 +215,18 @@ func (f *feed) openWatch(ctx context.Context, r *round, renewal time.Duration) (
 			describe(f.groupResource(), f.scope), f.cluster.HowToGrant(f.scope))
 	}
 	return events, err
+}
+
+// canResume reports whether a watch may go on from the last one's version, given the present one.
+func (f *feed) canResume(present uint64) bool {
+	// After etcd is restored from a backup, the API server accepts a version that now lies in its future,
+	// and stays silent until it gets there.
+	if f.version == "" || present < f.highest {
+		return false
+	}
+	// A restart expires the versions of all namespaces, and one feed's finding that out spares the others.
+	expired := f.expired.Load()
+	return expired == 0 || expired > present || number(f.version) > expired
 }
 
 // probe returns the present resource version, and counts the objects.

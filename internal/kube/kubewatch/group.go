@@ -80,6 +80,8 @@ type group struct {
 	changed async.Signal
 	// joins counts the subscribers that have come.
 	joins atomic.Int64
+	// expired is about the highest version from which the API server has refused to resume a watch.
+	expired atomic.Uint64
 	// deniedUnder is a digest of the RBAC rules under which access was last denied. Only CheckPermissions uses it.
 	deniedUnder [sha256.Size]byte
 

@@ -85,7 +85,7 @@ func (f *feed) startListing(ctx context.Context, r *round) bool {
 		defer close(l.results)
 		defer f.gather(ctx)
 		if f.isShared() {
-			defer f.cluster.shared.begin()()
+			defer f.cluster.progress.beginList()()
 		}
 		for scope, subscribers := range waiting {
 			f.listFor(ctx, l, scope, subscribers)
@@ -98,7 +98,7 @@ func (f *feed) startListing(ctx context.Context, r *round) bool {
 // each takes a goroutine, and only one while views wait for a list, since callers are waiting for those.
 func (f *feed) startOwnLists(streams []*subscriber) {
 	room := max(maxOwnLists-int(f.cluster.ownLists.Load()), 1)
-	if f.cluster.shared.busy() {
+	if f.cluster.catchingUp() {
 		room = 1
 	}
 	if f.isShared() && len(streams) > room {
@@ -160,7 +160,7 @@ func (f *feed) fill(ctx context.Context, scope string, whole bool, byNamespace m
 			object.SetResourceVersion(polledAt)
 		}
 		if f.isShared() {
-			f.cluster.shared.advance()
+			f.cluster.progress.advance()
 		}
 		results := byNamespace[f.keyOf(object)]
 		if len(results) > 0 {

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/mcpres/mcpres/internal/base/async"
 )
 
 func TestARefusalIsExcusedOnlyBrieflyAndAfterAnOutage(t *testing.T) {
@@ -41,13 +43,13 @@ func TestYieldWaitsOnlyForAListThatAdvances(t *testing.T) {
 		"a long list":      {time.Minute, time.Minute, requestTimeout},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			cluster, began := &Cluster{}, time.Now()
-			end := cluster.shared.begin()
+			cluster, began := &Cluster{opening: async.NewThrottle()}, time.Now()
+			end := cluster.progress.beginList()
 			go func() {
 				defer end()
 				for time.Since(began) < c.advances {
 					time.Sleep(time.Second)
-					cluster.shared.advance()
+					cluster.progress.advance()
 				}
 				time.Sleep(c.lasts - c.advances)
 			}()
@@ -57,5 +59,44 @@ func TestYieldWaitsOnlyForAListThatAdvances(t *testing.T) {
 			}
 			time.Sleep(time.Hour)
 		})
+	}
+}
+
+func TestWorkYieldsToWatchesThatWaitToOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := &Cluster{opening: async.NewThrottle()}
+		if cluster.progress.advance(); cluster.catchingUp() {
+			t.Error("one watch that opens holds work up")
+		}
+		for !cluster.opening.Full() {
+			cluster.opening.Acquire(t.Context())
+		}
+		if !cluster.catchingUp() {
+			t.Error("watches wait, but work goes on")
+		}
+		if time.Sleep(stuckAfter); cluster.catchingUp() {
+			t.Error("watches that hang hold work up")
+		}
+	})
+}
+
+func TestAWatchResumesUnlessItsVersionIsKnownToBeLost(t *testing.T) {
+	for name, c := range map[string]struct {
+		version          string
+		expired, present uint64
+		want             bool
+	}{
+		"the first watch":                   {"", 0, 50, false},
+		"a renewal":                         {"40", 0, 50, true},
+		"an opaque version":                 {"abc", 0, 0, true},
+		"etcd was restored":                 {"40", 0, 30, false},
+		"a later version has expired":       {"40", 45, 50, false},
+		"an earlier version has expired":    {"40", 35, 50, true},
+		"one expired before etcd's restore": {"40", 90, 50, true},
+	} {
+		f := &feed{group: &group{}, version: c.version, highest: number(c.version)}
+		if f.expired.Store(c.expired); f.canResume(c.present) != c.want {
+			t.Errorf("%s: resumes is %t", name, !c.want)
+		}
 	}
 }

@@ -8,33 +8,34 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// stuckAfter is how long lists may bring nothing before other work stops waiting for them.
+// stuckAfter is how long lists and watches may make no progress before other work stops waiting for them.
 const stuckAfter = 2 * time.Second
 
-// sharedLists are the listings under way in the feeds that serve all namespaces. Callers wait for them, and
-// their pages come one after the other, so any other load on the API server slows them down.
-type sharedLists struct {
-	count atomic.Int32
-	// advanced is when one of them last began or brought an object, in Unix nanoseconds.
+// progress follows the requests that callers wait for at the start and after an outage. Any other load on the
+// API server slows those down.
+type progress struct {
+	// lists counts the listings under way in the feeds that serve all namespaces.
+	lists atomic.Int32
+	// advanced is when one of those last began or brought an object, or a watch opened, in Unix nanoseconds.
 	advanced atomic.Int64
 }
 
-func (l *sharedLists) begin() (end func()) {
-	l.advance()
-	l.count.Add(1)
-	return func() { l.count.Add(-1) }
+func (p *progress) beginList() (end func()) {
+	p.advance()
+	p.lists.Add(1)
+	return func() { p.lists.Add(-1) }
 }
 
-func (l *sharedLists) advance() { l.advanced.Store(time.Now().UnixNano()) }
+func (p *progress) advance() { p.advanced.Store(time.Now().UnixNano()) }
 
-func (l *sharedLists) busy() bool {
-	return l.count.Load() > 0 && time.Since(time.Unix(0, l.advanced.Load())) < stuckAfter
+// catchingUp reports whether the whole cluster is being listed, or watches wait for their turn to open.
+func (c *Cluster) catchingUp() bool {
+	return (c.progress.lists.Load() > 0 || c.opening.Full()) && time.Since(time.Unix(0, c.progress.advanced.Load())) < stuckAfter
 }
 
-// Yield waits, for a few seconds at most, while the whole cluster is being listed. It is for work that no
-// caller waits for.
+// Yield waits, for a few seconds at most, while the watches catch up. It is for work that no caller waits for.
 func (c *Cluster) Yield(ctx context.Context) {
 	_ = wait.PollUntilContextTimeout(ctx, gatherTime, requestTimeout, true, func(context.Context) (bool, error) {
-		return !c.shared.busy(), nil
+		return !c.catchingUp(), nil
 	})
 }
