@@ -1,10 +1,8 @@
 package mcpserver
 
 import (
-	"bytes"
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -65,17 +63,6 @@ func (c *call) release() {
 	}
 	c.releaseBody()
 	c.releaseRequest()
-}
-
-// borrow takes an empty buffer from a pool, until the reply has been written.
-func (c *call) borrow(pool *sync.Pool) *bytes.Buffer {
-	buffer, ok := pool.Get().(*bytes.Buffer)
-	if !ok {
-		buffer = new(bytes.Buffer)
-	}
-	buffer.Reset()
-	c.releases = append(c.releases, func() { pool.Put(buffer) })
-	return buffer
 }
 
 // refuse audits and returns a refusal that the transport decides on.

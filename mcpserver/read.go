@@ -1,9 +1,7 @@
 package mcpserver
 
 import (
-	"bytes"
 	"encoding/base64"
-	"sync"
 
 	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/access"
@@ -11,20 +9,14 @@ import (
 	"github.com/mcpres/mcpres/internal/report"
 )
 
-// The result of a read is put together from pieces, so that all but short content is encoded only
-// once however often it is read:
+// The result of a read is put together from pieces, so that content is encoded only once however
+// often it is read:
 //
 //	{"contents":[{"uri":"…"   ,"mimeType":…,"_meta":{…},"text":"…"   }]}
 //	  for this request          shared by all reads of the content    by era
 const readStart = `{"contents":[{"uri":`
 
-// shortContent is the size up to which content is encoded for each read. That is quick, and saves keeping
-// thousands of texts twice.
-const shortContent = 2 << 10
-
 var (
-	shortReplies sync.Pool
-
 	legacyReadEnd = []byte("}]}")
 	modernReadEnd = append([]byte("}],"), plainjson.Encode(modernCacheable())[1:]...)
 )
@@ -44,13 +36,10 @@ func (h *handler) read(c *call) (result, error) {
 		end = modernReadEnd
 	}
 	var content []byte
-	switch {
-	case c.message.Params.Meta.Structured && reading.Report != nil:
-		content = encodeContent(new(bytes.Buffer), reading, reading.Report)
-	case len(reading.Data) <= shortContent:
-		content = encodeContent(c.borrow(&shortReplies), reading, nil)
-	default:
-		content = reading.Encoded(func() []byte { return encodeContent(new(bytes.Buffer), reading, nil) })
+	if c.message.Params.Meta.Structured && reading.Report != nil {
+		content = encodeContent(reading, reading.Report)
+	} else {
+		content = reading.Encoded(func() []byte { return encodeContent(reading, nil) })
 	}
 	return result{start, content, end}, nil
 }
@@ -66,8 +55,8 @@ type contentMeta struct {
 	Report     *report.Report      `json:"mcpres.dev/report,omitempty"`
 }
 
-// encodeContent returns the members of a resource's contents that follow its URI. It writes to an empty buffer.
-func encodeContent(out *bytes.Buffer, reading access.Reading, data *report.Report) []byte {
+// encodeContent returns the members of a resource's contents that follow its URI.
+func encodeContent(reading access.Reading, data *report.Report) []byte {
 	members := struct {
 		MIMEType string      `json:"mimeType,omitempty"`
 		Meta     contentMeta `json:"_meta"`
@@ -82,8 +71,7 @@ func encodeContent(out *bytes.Buffer, reading access.Reading, data *report.Repor
 	} else {
 		members.Blob = new(base64.StdEncoding.EncodeToString([]byte(reading.Data)))
 	}
-	plainjson.Write(out, &members)
-	encoded := out.Bytes()
+	encoded := plainjson.Encode(members)
 	encoded[0] = ','
 	return encoded[:len(encoded)-len("}")]
 }

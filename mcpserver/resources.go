@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bytes"
 	"context"
 	"sync"
 
@@ -20,7 +21,7 @@ const (
 
 // pages holds the buffers of list pages. A page is some hundreds of kilobytes, and as garbage it would make
 // the collector go through the whole registry every few dozen pages.
-var pages sync.Pool
+var pages = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (h *handler) listResources(c *call) (result, error) {
 	return h.listPage(c, "resources", access.ConcreteURIs)
@@ -37,7 +38,9 @@ func (h *handler) listPage(c *call, member string, forms access.Forms) (result, 
 	if err != nil {
 		return nil, err
 	}
-	page := c.borrow(&pages)
+	page := pages.Get().(*bytes.Buffer)
+	c.releases = append(c.releases, func() { pages.Put(page) })
+	page.Reset()
 	page.WriteString(`{"` + member + `":[`)
 
 	var rest mcp.PaginatedResult

@@ -18,7 +18,7 @@ const (
 // make garbage in proportion to the heap, so a fixed headroom would make its time grow with the square of that.
 const (
 	leastPercent        = 12
-	leastPercentAtStart = 30
+	leastPercentAtStart = 40
 	startTime           = 30 * time.Second
 )
 

@@ -16,8 +16,8 @@ func TestASmallHeapGetsMoreHeadroomAndALargeOneLess(t *testing.T) {
 			t.Errorf("a live heap of %d bytes gets GOGC=%d, want %d", live, got, want)
 		}
 	}
-	if got := gcPercent(200<<20, time.Second); got != 30 {
-		t.Errorf("at the start, 200 MiB get GOGC=%d, want 30", got)
+	if got := gcPercent(200<<20, time.Second); got != 40 {
+		t.Errorf("at the start, 200 MiB get GOGC=%d, want 40", got)
 	}
 }
 
@@ -38,7 +38,7 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 		}
 	}
 	large := make([]byte, 300<<20)
-	collectUntil(func(percent uint64) bool { return percent <= 30 })
+	collectUntil(func(percent uint64) bool { return percent <= 40 })
 	runtime.KeepAlive(large)
 	collectUntil(func(percent uint64) bool { return percent >= 50 })
 }

@@ -37,38 +37,32 @@ type exposedCluster struct {
 
 // clusterCost is what an operator took to serve an exposedCluster.
 type clusterCost struct {
-	// ready and recovered are the seconds from its start, and from the API server's, until it was current.
-	ready, recovered             float64
+	namespaces  float64
+	permissions string
+	// These are the seconds until it was current: from its start, as a median and at most, and from the API server's.
+	ready, slowest, recovered    float64
 	heap, peak, watches, sockets float64
 }
 
 // namespaces measures a whole cluster, through a cold start and a restart of the API server.
 func (b *Bench) namespaces(ctx context.Context) error {
-	cases := []struct {
-		count       int
-		clusterWide bool
-	}{{b.Namespaces, true}, {b.Namespaces / 10, true}, {b.Namespaces * 2 / 5, false}}
-	table := report.Table{{"Namespaces", "Permissions", "Time to ready", "After the API server restarts", "Live heap", "Peak memory", "Watches", "Most sockets"}}
-	costs := make([]clusterCost, len(cases))
-	for i, c := range cases {
-		exposed, err := b.exposeCluster(ctx, c.count, c.clusterWide)
-		if err != nil {
-			return err
-		}
-		permissions := map[bool]string{true: "cluster-wide", false: "rolebindings"}[c.clusterWide]
-		if costs[i], err = b.costOf(ctx, exposed, fmt.Sprintf("namespaces-%d-%s-heap", c.count, permissions)); err != nil {
-			return err
-		}
-		cost := costs[i]
+	wideCosts, err := b.measureClusters(ctx, true, b.Namespaces, b.Namespaces/10)
+	if err != nil {
+		return err
+	}
+	boundCosts, err := b.measureClusters(ctx, false, b.Namespaces*2/5)
+	if err != nil {
+		return err
+	}
+	costs := slices.Concat(wideCosts, boundCosts)
+	table := report.Table{{"Namespaces", "Permissions", "Time to ready", "Slowest start", "After the API server restarts", "Live heap", "Peak memory", "Watches", "Most sockets"}}
+	for _, cost := range costs {
 		table = append(table, []string{
-			report.Number(float64(c.count)), permissions, report.Sprintf("%s s", cost.ready), report.Sprintf("%s s", cost.recovered),
+			report.Number(cost.namespaces), cost.permissions, report.Sprintf("%s s", cost.ready), report.Sprintf("%s s", cost.slowest), report.Sprintf("%s s", cost.recovered),
 			report.Sprintf("%s MiB", cost.heap/mib), report.Sprintf("%s MiB", cost.peak/mib), report.Number(cost.watches), report.Number(cost.sockets),
 		})
-		if err := b.Rig.Stop(); err != nil {
-			return err
-		}
 	}
-	wide, bound := fmt.Sprint(cases[0].count, " namespaces, cluster-wide permissions: "), fmt.Sprint(cases[2].count, " namespaces, a RoleBinding in each: ")
+	wide, bound := fmt.Sprint(costs[0].namespaces, " namespaces, cluster-wide permissions: "), fmt.Sprint(costs[2].namespaces, " namespaces, a RoleBinding in each: ")
 	b.Report.Tables = append(b.Report.Tables, table)
 	b.Report.Add(
 		report.Row{Measure: wide + "peak resident memory", Figure: costs[0].peak / mib, Unit: " MiB", Goal: report.Under(400)},
@@ -77,9 +71,47 @@ func (b *Bench) namespaces(ctx context.Context) error {
 		ratio(wide+"time to ready, against a tenth as many", "%s s and %s s", costs[0].ready, costs[1].ready, report.AtMost(12)),
 		report.Row{Measure: bound + "peak resident memory", Figure: costs[2].peak / mib, Unit: " MiB", Goal: report.Under(400)},
 		// With cluster-wide permissions there is one watch for each kind.
-		report.Row{Measure: bound + "watches for each namespace, against those of the cluster-wide case", Figure: costs[2].watches / costs[0].watches / float64(cases[2].count), Goal: report.AtMost(1)},
+		report.Row{Measure: bound + "watches for each namespace, against those of the cluster-wide case", Figure: costs[2].watches / costs[0].watches / costs[2].namespaces, Goal: report.AtMost(1)},
 	)
 	return nil
+}
+
+// measureClusters measures a cluster of each size. Their starts take turns, since they are compared.
+func (b *Bench) measureClusters(ctx context.Context, clusterWide bool, sizes ...int) (costs []clusterCost, err error) {
+	clusters := make([]*exposedCluster, len(sizes))
+	for i, size := range sizes {
+		if clusters[i], err = b.exposeCluster(ctx, size, clusterWide); err != nil {
+			return nil, err
+		}
+	}
+	starts, err := interleave(b.Rounds, clusters, func(e *exposedCluster) (float64, error) { return e.timeStart(ctx) })
+	if err != nil {
+		return nil, err
+	}
+	permissions := map[bool]string{true: "cluster-wide", false: "rolebindings"}[clusterWide]
+	for i, e := range clusters {
+		cost, err := b.costOf(ctx, e, fmt.Sprintf("namespaces-%d-%s-heap", sizes[i], permissions))
+		if err != nil {
+			return nil, err
+		}
+		cost.namespaces, cost.permissions, cost.ready, cost.slowest = float64(sizes[i]), permissions, median(starts[i]), slices.Max(starts[i])
+		costs = append(costs, cost)
+	}
+	return costs, b.Rig.Stop()
+}
+
+// timeStart returns the seconds until a new operator has every namespace's problems, and stops it.
+func (e *exposedCluster) timeStart(ctx context.Context) (float64, error) {
+	operator, err := e.cluster.StartOperator(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if err = awaitServing(ctx, operator, e.resources); err == nil {
+		err = e.awaitAll(ctx, operator, "problems", false)
+	}
+	seconds := time.Since(operator.Started).Seconds()
+	operator.Stop()
+	return seconds, errors.Join(err, e.cluster.ForgetOperators(ctx))
 }
 
 func (b *Bench) exposeCluster(ctx context.Context, count int, clusterWide bool) (e *exposedCluster, err error) {
@@ -163,7 +195,7 @@ func (b *Bench) costOf(ctx context.Context, e *exposedCluster, profile string) (
 	if err := awaitServing(ctx, operator, e.resources); err != nil {
 		return cost, err
 	}
-	if cost.ready, err = catchUp(operator.Started, false); err != nil {
+	if _, err := catchUp(operator.Started, false); err != nil {
 		return cost, err
 	}
 

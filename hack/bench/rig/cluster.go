@@ -3,11 +3,15 @@ package rig
 import (
 	"bytes"
 	"context"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/mcpres/mcpres/api/v1alpha1"
 	"github.com/mcpres/mcpres/internal/testing/localcluster"
 )
 
@@ -65,6 +69,16 @@ func (c *Cluster) Watches(ctx context.Context) (count float64, err error) {
 		}
 	}
 	return count, err
+}
+
+// ForgetOperators deletes the lease and the histories, so that the next operator leads and records at once.
+func (c *Cluster) ForgetOperators(ctx context.Context) error {
+	histories := &unstructured.Unstructured{}
+	histories.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("McpHistory"))
+	return errors.Join(
+		c.Client.DeleteAllOf(ctx, &coordinationv1.Lease{}, client.InNamespace(system)),
+		c.Client.DeleteAllOf(ctx, histories, client.InNamespace(system)),
+	)
 }
 
 // Create creates objects, in order.
